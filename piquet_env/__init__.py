@@ -1,0 +1,45 @@
+"""Piquet as a PettingZoo and Gymnasium environment."""
+
+import gymnasium
+import pettingzoo
+
+from piquet_env.actions import action_name, discard_action, parse_action
+from piquet_env.batch import BatchEnv, Step
+from piquet_env.cards import card_name, cards_text, parse_card, parse_cards
+from piquet_env.config import Config
+from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded
+from piquet_env.record import Record, RecordError, read_records
+from piquet_env.rules import Rules
+from piquet_env.state import State
+from piquet_env.view import View
+
+__version__ = "0.1.0"
+__all__ = [
+    "BatchEnv",
+    "Config",
+    "IllegalAction",
+    "PiquetError",
+    "Record",
+    "RecordError",
+    "ResetNeeded",
+    "Rules",
+    "State",
+    "Step",
+    "View",
+    "action_name",
+    "card_name",
+    "cards_text",
+    "discard_action",
+    "parse_action",
+    "parse_card",
+    "parse_cards",
+    "read_records",
+]
+
+for _name in ("piquet", "piquet_normand", "piquet_voleur", "piquet_round_table"):
+    pettingzoo.register("aec", f"piquet_env/{_name}-v0", f"piquet_env.{_name}_v0:env")
+gymnasium.register(
+    "piquet_env/Piquet-v0",
+    entry_point="piquet_env.gym:PiquetGymEnv",
+    vector_entry_point="piquet_env.gym:PiquetVectorEnv",
+)

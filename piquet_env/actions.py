@@ -1,0 +1,142 @@
+"""Action ids and their names. docs/environment.md has the table."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from itertools import combinations
+from typing import TypeAlias
+
+from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_text, mask_of, parse_cards
+from piquet_env.errors import PiquetError, brief, one_of, whole
+from piquet_env.rules import PACKS
+
+Action: TypeAlias = int
+
+PASS = 32
+CARTE_BLANCHE = 33
+CHALLENGE = 34
+FIRST_POINT = 35
+FIRST_SEQUENCE = 43
+FIRST_SET = 64
+FIRST_DISCARD = 74
+
+# (size, height) of each call. A point's height, its pips, is no part of its id.
+CALLS: dict[Action, tuple[int, int]] = dict(
+    enumerate(
+        [(size, 0) for size in range(1, 9)]
+        + [(size, top) for size in range(3, 9) for top in range(size - 1, ACE + 1)]
+        + [(size, rank) for size in (3, 4) for rank in range(TEN, ACE + 1)],
+        start=FIRST_POINT,
+    )
+)
+
+NUMBERS = ("none", "one", "two", "three", "four", "five", "six", "seven", "eight")
+SEQUENCE_NAMES = {3: "tierce", 4: "quart", 5: "quint", 6: "sixieme", 7: "septieme", 8: "huitieme"}
+SET_NAMES = {3: "trio", 4: "quatorze"}
+
+
+@cache
+def discard_sets(pack: str = "full") -> tuple[tuple[int, ...], ...]:
+    """The hand slots of each discard action, from `FIRST_DISCARD` on."""
+    dealt = PACKS[one_of("pack", pack, PACKS)]
+    sizes = range(dealt.most_discards + 1) if dealt.stock else ()
+    return tuple(slots for size in sizes for slots in combinations(range(dealt.hand), size))
+
+
+@cache
+def _discard_ids(pack: str) -> dict[tuple[int, ...], Action]:
+    return {slots: action for action, slots in enumerate(discard_sets(pack), start=FIRST_DISCARD)}
+
+
+def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: str = "full") -> Action:
+    """The action that puts these cards out of this hand."""
+    held, cards = sorted(hand), list(cards)
+    mask_of(cards)
+    for card in cards:
+        if card not in held:
+            raise PiquetError(f"you do not hold {card_name(card)}")
+    return _slots_action([held.index(card) for card in cards], pack)
+
+
+def _slots_action(slots: list[int], pack: str) -> Action:
+    action = _discard_ids(pack).get(tuple(sorted(slots)))
+    if action is None:
+        dealt = PACKS[pack]
+        raise PiquetError(f"a discard is {dealt.most_discards} cards at most, of a hand of {dealt.hand}")
+    return action
+
+
+def action_name(action: Action, hand: Iterable[Card] | None = None, pack: str = "full") -> str:
+    """`AS`, `point of five`, `quint to the king`. A discard names its cards if `hand` is given."""
+    action = whole("an action", action, 0, FIRST_DISCARD + len(discard_sets(pack)) - 1)
+    if action < PASS:
+        return card_name(action)
+    if action < FIRST_POINT:
+        return ("pass", "carte blanche", "challenge")[action - PASS]
+    if action >= FIRST_DISCARD:
+        slots, held = discard_sets(pack)[action - FIRST_DISCARD], sorted(() if hand is None else hand)
+        if not slots:
+            return "discard nothing"
+        if len(held) == PACKS[pack].hand:
+            return "discard " + cards_text(held[slot] for slot in slots)
+        return "discard slots " + " ".join(map(str, slots))
+    size, height = CALLS[action]
+    if action < FIRST_SEQUENCE:
+        return f"point of {NUMBERS[size]}"
+    if action < FIRST_SET:
+        return f"{SEQUENCE_NAMES[size]} to the {RANK_NAMES[height]}"
+    return f"{SET_NAMES[size]} of {RANK_NAMES[height]}s"
+
+
+_SYNONYMS = (
+    {str(number): word for number, word in enumerate(NUMBERS)}
+    | dict(zip("9tjqka", RANK_NAMES[2:], strict=True))
+    | {"10": "ten", "knave": "jack", "knaves": "jack", "major": "ace", "quarte": "quart", "quinte": "quint"}
+    | {f"{name}s": name for name in RANK_NAMES}
+)
+
+
+def key_words(text: str) -> tuple[str, ...]:
+    """The words of a call that carry its meaning, each in one spelling."""
+    words = re.findall(r"\w+", text.lower().replace("è", "e"))
+    if words[:1] == ["a"]:
+        del words[0]
+    return tuple(_SYNONYMS.get(word, word) for word in words if word not in ("of", "to", "the"))
+
+
+@cache
+def _spoken() -> dict[tuple[str, ...], Action]:
+    spoken = {key_words(action_name(action)): action for action in range(PASS, FIRST_DISCARD)}
+    for action, (size, height) in CALLS.items():
+        if action >= FIRST_SET:
+            spoken[NUMBERS[size], RANK_NAMES[height]] = action
+        elif action >= FIRST_SEQUENCE:
+            spoken["sequence", NUMBERS[size], RANK_NAMES[height]] = action
+            if height == size - 1 and size < 8:
+                spoken[SEQUENCE_NAMES[size], "minor"] = action
+    return spoken
+
+
+def parse_action(text: str, hand: Iterable[Card] | None = None, pack: str = "full") -> Action:
+    """The reverse of `action_name`. It also reads `point 5`, `tierce major`, `three kings` and `10h`."""
+    if not isinstance(text, str):
+        raise PiquetError(f"an action's name must be text, not {brief(text)}")
+    if (action := _spoken().get(key_words(text))) is not None:
+        return action
+    verb, rest = (text.lower().split(maxsplit=1) + ["", ""])[:2]
+    if verb == "discard":
+        if rest.strip() in ("", "nothing", "none"):
+            return _slots_action([], pack)
+        if rest.startswith("slots"):
+            return _slots_action([int(slot) for slot in re.findall(r"\d{1,9}", rest)], pack)
+        if hand is None:
+            raise PiquetError("to read a discard by its cards, give the hand too")
+        return discard_action(parse_cards(rest), hand, pack)
+    try:
+        (card,) = parse_cards(rest if verb == "play" else text)
+    except ValueError:
+        raise PiquetError(
+            f"{brief(text)} is no action: give one card (AS), a call (point of five, quint to the king, "
+            "trio of aces), pass, or a discard (discard 7C 8D)"
+        ) from None
+    return card

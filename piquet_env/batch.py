@@ -1,0 +1,202 @@
+"""Many games, stepped together."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_env.config import Config
+from piquet_env.engine import drive
+from piquet_env.engine.chance import seed_key
+from piquet_env.engine.state import OVER, blank_games
+from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, brief, flag, whole
+from piquet_env.legality import refusal
+from piquet_env.record import Record, RecordWriter
+from piquet_env.spaces import action_space, vector_space
+from piquet_env.start import is_list, read_start
+from piquet_env.state import State
+
+MOST_ENVS = 2**24
+
+
+class Step(NamedTuple):
+    observation: np.ndarray  # [n, d], of `player`
+    action_mask: np.ndarray  # [n, a]
+    player: np.ndarray  # [n]
+    rewards: np.ndarray  # [n, players]
+    terminated: np.ndarray  # [n]
+    scores: np.ndarray  # [n, players]; the final ones where terminated
+    episode: np.ndarray  # [n]: how many games the slot has finished
+
+
+class BatchEnv:
+    """`num_envs` games with the environment's options.
+
+    With `copy=False` each step reuses the last one's arrays, which must not be written to.
+    With `autoreset=False` a finished game stays, and ignores its action.
+    Slot `i` is dealt what slot `first_slot + i` of any batch with this seed is dealt.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        seed: int | None = 0,
+        copy: bool = True,
+        autoreset: bool = True,
+        threads: int = 1,
+        first_slot: int = 0,
+        record: str | PathLike | None = None,
+        **options: Any,
+    ):
+        self.config = config = Config.of(**options)
+        self.num_envs = whole("num_envs", num_envs, 1, MOST_ENVS)
+        self.copy, self.autoreset = flag("copy", copy), flag("autoreset", autoreset)
+        self.threads = whole("threads", threads, 1, 1024)
+        self.first_slot = whole("first_slot", first_slot, 0, 2**60)
+        self.observation_space = vector_space(config.observation_highs)
+        self.action_space = action_space(config)
+        self.state_space = vector_space(config.state_highs)
+        self.games = blank_games(config, self.num_envs)
+        self._key, self._next_episode = seed_key(seed), 0
+        self._all, self._none = np.ones(self.num_envs, bool), np.zeros(self.num_envs, bool)
+        self._idle = np.zeros(self.num_envs, np.int64)
+        self._scripts: np.ndarray | None = None
+        self._out: Step | None = None
+        self._pool: ThreadPoolExecutor | None = None
+        self._writer = None if record is None else RecordWriter(record)
+        self._followed: list[State] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_pool": None, "_out": None}
+
+    def reset(self, seed: int | None = None, options: Mapping | Sequence[Mapping | None] | None = None) -> Step:
+        """Start every game afresh. `options` are the AEC environment's, for all slots or for each."""
+        each: Any = options if is_list(options) else [options]
+        if is_list(options) and len(each) != self.num_envs:
+            raise PiquetError(f"give one dict of options, or {self.num_envs} of them, not {len(each)}")
+        start = read_start(self.config, each)
+        if seed is not None:
+            self._key, self._next_episode = seed_key(seed), 0
+        elif self._scripts is not None:
+            self._next_episode = self.games["episode"] + 1
+        episodes = np.broadcast_to(self._next_episode, self.num_envs).astype(np.int64)
+        drive.start(self.games, self._key, self.first_slot, episodes, *start)
+        self._scripts = start.scripts
+        if self._writer:
+            self._followed = [self._follow(slot, each[slot % len(each)]) for slot in range(self.num_envs)]
+        return self._advance(self._idle, self._none, self._none)
+
+    def step(self, actions: Any, where: np.ndarray | None = None) -> Step:
+        """Take an action in each game, or only in those `where` is true. One illegal action moves no game."""
+        moving = self._all if where is None else self._flags(where)
+        actions = self._checked(actions, moving)
+        stepped = np.flatnonzero(moving & (self.games["phase"] != OVER)) if self._writer else ()
+        step = self._advance(actions, moving, self._all if self.autoreset else self._none)
+        for slot in stepped:
+            game = self._followed[slot]
+            game.step(actions[slot])
+            if game.is_over() and self._writer:
+                self._writer.write(Record.of(game))
+                if self.autoreset:
+                    self._followed[slot] = self._follow(slot)
+        return step
+
+    def restart(self, where: np.ndarray) -> Step:
+        """Replace the finished games among those `where` is true, as `autoreset` would have."""
+        where = self._flags(where)
+        finished = np.flatnonzero(where & (self.games["phase"] == OVER)) if self._writer else ()
+        step = self._advance(self._idle, self._none, where)
+        for slot in finished:
+            self._followed[slot] = self._follow(slot)
+        return step
+
+    def observe(self, players: Any) -> np.ndarray:
+        """The observation of one player, or of one for each game, whether or not it is his turn."""
+        self.require_games()
+        given = np.asarray(players)
+        fits = given.dtype.kind in "iu" and given.shape in ((), (self.num_envs,))
+        if not fits or given.min() < 0 or given.max() >= self.config.players:
+            raise PiquetError(
+                f"give one player from 0 to {self.config.players - 1}, or one for each game, not {brief(players)}"
+            )
+        out = np.empty((self.num_envs, self.config.observation_size), np.int8)
+        drive.observe_many(self.games, np.broadcast_to(given, self.num_envs).astype(np.int64), out)
+        return out
+
+    def state(self) -> np.ndarray:
+        """The whole truth of each game, for centralised critics."""
+        self.require_games()
+        out = np.empty((self.num_envs, *self.state_space.shape), np.int8)
+        drive.state_many(self.games, out)
+        return out
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+        self._pool = None
+
+    def _follow(self, slot: int, options: Mapping | None = None) -> State:
+        episode = int(self.games["episode"][slot])
+        return State.dealt(self.config, self._key, self.first_slot + int(slot), episode, options)
+
+    def require_games(self) -> None:
+        if self._scripts is None:
+            raise ResetNeeded("there are no games yet: call reset() first")
+
+    def _flags(self, where: Any) -> np.ndarray:
+        where = np.asarray(where)
+        if where.shape != (self.num_envs,) or where.dtype != bool:
+            raise PiquetError(f"where must be {self.num_envs} booleans, not {where.dtype} of shape {where.shape}")
+        return where.copy()
+
+    def _checked(self, given: Any, moving: np.ndarray) -> np.ndarray:
+        self.require_games()
+        try:
+            actions = np.asarray(given)
+        except ValueError:
+            raise IllegalAction(f"actions must have shape ({self.num_envs},), not {brief(given)}") from None
+        if actions.shape != (self.num_envs,):
+            raise IllegalAction(f"actions must have shape ({self.num_envs},), not {actions.shape}")
+        if actions.dtype.kind not in "iu":
+            raise IllegalAction(f"actions must be whole numbers in an integer array, not {actions.dtype}")
+        checked = actions.astype(np.int64)
+        limit = self.config.num_actions if self.config.on_illegal == "forfeit" else 0
+        slot = drive.first_refused(self.games, checked, moving, limit)
+        if slot < 0:
+            return checked
+        action, last = int(actions[slot]), self.config.num_actions - 1
+        if not 0 <= action <= last:
+            raise IllegalAction(f"game {slot}: action {action} is out of range: ids run from 0 to {last}")
+        raise refusal(self.games[slot : slot + 1], action, self.config, f"game {slot}: ")
+
+    def _advance(self, actions: np.ndarray, moving: np.ndarray, restarting: np.ndarray) -> Step:
+        self.require_games()
+        out = self._out = self._arrays() if self.copy or self._out is None else self._out
+        shared = (actions, moving, restarting, self._scripts, self.config.stake, *out)
+        if self.threads == 1:
+            drive.step_many(self.games, 0, self.num_envs, *shared)
+            return out
+        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        cuts = [self.num_envs * part // self.threads for part in range(self.threads + 1)]
+        others = [
+            self._pool.submit(drive.step_many, self.games, cuts[part], cuts[part + 1], *shared)
+            for part in range(1, self.threads)
+        ]
+        drive.step_many(self.games, 0, cuts[1], *shared)
+        for other in others:
+            other.result()
+        return out
+
+    def _arrays(self) -> Step:
+        games, config = self.num_envs, self.config
+        return Step(
+            np.empty((games, config.observation_size), np.int8),
+            np.zeros((games, config.num_actions), np.int8),
+            np.empty(games, np.int64),
+            np.empty((games, config.players), np.float64),
+            np.empty(games, bool),
+            np.empty((games, config.players), np.int64),
+            np.empty(games, np.int64),
+        )

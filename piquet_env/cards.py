@@ -1,0 +1,95 @@
+"""Cards as ids, as sets and as text.
+
+A set of cards is a 32-bit mask, a byte for each suit:
+
+    bit  31 ... 24   23 ... 16   15 ... 8   7 ... 0
+         AS ... 7S   AH ... 7H   AD ... 7D  AC ... 7C
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from piquet_env.errors import PiquetError, brief, whole
+
+Card: TypeAlias = int
+Cards: TypeAlias = int
+
+SUITS = "CDHS"
+RANKS = "789TJQKA"
+SUIT_SYMBOLS = "♣♦♥♠"
+SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
+RANK_NAMES = ("seven", "eight", "nine", "ten", "jack", "queen", "king", "ace")
+SEVEN, EIGHT, NINE, TEN, JACK, QUEEN, KING, ACE = range(8)
+PIPS = (7, 8, 9, 10, 10, 10, 10, 11)
+
+CLUBS = 0xFF
+SEVENS = 0x01010101
+ALL_CARDS = CLUBS * SEVENS
+COURT_CARDS = SEVENS << JACK | SEVENS << QUEEN | SEVENS << KING
+TEN_OR_HIGHER = SEVENS << TEN | COURT_CARDS | SEVENS << ACE
+
+_LONGEST_TEXT = 10_000
+_PLAIN = str.maketrans("♣♦♥♠♧♢♡♤", "CDHSCDHS", "\ufe0e\ufe0f\ufeff\u200b")
+_CARD = re.compile(r"([789TJQKA])([CDHS])|([CDHS])([789TJQKA])")
+_IN_WORDS = re.compile(rf"({'|'.join(RANK_NAMES)}|knave|10|[789])\s+OF\s+([CDHS])[A-Z]+S\b", re.IGNORECASE)
+_LETTER = {"KNAVE": "J"} | {name.upper(): letter for name, letter in zip(RANK_NAMES, RANKS, strict=True)}
+
+
+def card_name(card: Card) -> str:
+    """`AS` for 31."""
+    card = whole("a card id", card, 0, 31)
+    return RANKS[card % 8] + SUITS[card // 8]
+
+
+def cards_text(cards: Iterable[Card]) -> str:
+    return " ".join(map(card_name, cards))
+
+
+def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
+    """Card ids, in order, from text as people type it (`as, 10♥ Kd`) or a list of names or ids."""
+    if not isinstance(text, str):
+        if not isinstance(text, Iterable):
+            raise PiquetError(f"cards must be text such as 'AS KS' or a list, not {brief(text)}")
+        return [parse_card(each) for each in text]
+    if len(text) > _LONGEST_TEXT:
+        raise PiquetError(f"a list of cards may have {_LONGEST_TEXT} characters at most, not {len(text)}")
+    plain = unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
+    plain = _IN_WORDS.sub(lambda found: _LETTER.get(found[1], found[1]) + found[2], plain)
+    cards = []
+    for word in re.findall(r"[^\s,;]+", plain):
+        letters = word.replace("10", "T")
+        for at in range(0, len(letters), 2):
+            found = _CARD.fullmatch(letters[at : at + 2])
+            if not found:
+                raise PiquetError(
+                    f"{brief(word)} is not a card: write a rank (7 8 9 T J Q K A) "
+                    "and a suit (C D H S), as in AS or 10h"
+                )
+            cards.append(SUITS.index(found[2] or found[3]) * 8 + RANKS.index(found[1] or found[4]))
+    return cards
+
+
+def parse_card(text: str | Card) -> Card:
+    if not isinstance(text, str):
+        return whole("a card id", text, 0, 31)
+    cards = parse_cards(text)
+    if len(cards) != 1:
+        raise PiquetError(f"expected one card, not {brief(text)}")
+    return cards[0]
+
+
+def mask_of(cards: Iterable[Card]) -> Cards:
+    """The set of these cards; one that is there twice is refused."""
+    mask = 0
+    for card in cards:
+        if mask >> int(card) & 1:
+            raise PiquetError(f"{card_name(card)} is there twice")
+        mask |= 1 << int(card)
+    return mask
+
+
+def cards_in(mask: Cards) -> list[Card]:
+    mask = int(mask)
+    return [card for card in range(32) if mask >> card & 1]

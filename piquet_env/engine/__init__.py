@@ -1,0 +1,1 @@
+"""The rules, as compiled kernels over one small record. Kernels check nothing: their callers do."""

@@ -1,0 +1,155 @@
+"""The kernels that the Python faces call: the rules, over arrays of games."""
+
+import numpy as np
+
+from piquet_env.actions import FIRST_DISCARD, Action
+from piquet_env.engine.chance import fork
+from piquet_env.engine.deal import shuffle
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.match import collect, forfeit, total_of
+from piquet_env.engine.observe import fill, observe, write_mask, write_state
+from piquet_env.engine.state import OVER, Game, player_in
+from piquet_env.engine.step import advance, apply, begin, begin_next, is_legal
+
+REFUSED = -1
+FINISHED, PAID = 8, 16  # flags beside the player in what `step_one` returns
+
+
+@kernel
+def start(
+    games: np.ndarray,
+    key: int,
+    first_slot: int,
+    episodes: np.ndarray,
+    settings: np.ndarray,
+    scripts: np.ndarray,
+) -> None:
+    """Begin every game. `settings` and `scripts` are a `Start`'s: one row for all, or one for each."""
+    for slot in range(len(games)):
+        game, row = games[slot], min(slot, len(settings) - 1)
+        game.stream = fork(key, first_slot + slot)
+        game.episode = episodes[slot]
+        game.scripted = settings[row, 1]
+        for side in range(len(game.totals)):
+            game.totals[side] = settings[row, 2 + side]
+        begin(game, settings[row, 0], scripts[row])
+
+
+@kernel
+def _move(game: Game, action: Action, script: np.ndarray, stake: float, rewards: np.ndarray) -> bool:
+    """Take the action, or forfeit if it is illegal. Says whether anyone is paid."""
+    if is_legal(game, action):
+        advance(game, action, script)
+    else:
+        forfeit(game)
+    paid = False
+    for player in range(len(rewards)):
+        rewards[player] = collect(game, player, stake)
+        paid |= rewards[player] != 0
+    return paid
+
+
+@kernel
+def step_one(
+    games: np.ndarray, action: Action, may_forfeit: bool, scripts: np.ndarray, stake: float, rewards: np.ndarray
+) -> int:
+    game = games[0]
+    if game.phase == OVER or not (may_forfeit or is_legal(game, action)):
+        return REFUSED
+    paid = _move(game, action, scripts[0], stake, rewards)
+    return player_in(game, game.turn) + (FINISHED if game.phase == OVER else 0) + (PAID if paid else 0)
+
+
+@kernel
+def observe_one(games: np.ndarray, player: int, observation: np.ndarray, zero_mask: np.ndarray) -> None:
+    game = games[0]
+    observe(game, player, observation)
+    if player == player_in(game, game.turn):
+        write_mask(game, zero_mask)
+
+
+@kernel
+def player_to_move(games: np.ndarray) -> int:
+    return player_in(games[0], games[0].turn)
+
+
+@kernel
+def apply_one(games: np.ndarray, action: Action) -> bool:
+    """Take the action, if it is legal, and leave a finished deal on the table."""
+    legal = is_legal(games[0], action)
+    if legal:
+        apply(games[0], action)
+    return legal
+
+
+@kernel
+def shuffle_one(games: np.ndarray, deal: int, pack: np.ndarray) -> None:
+    shuffle(games[0], deal, pack)
+
+
+@kernel
+def first_refused(games: np.ndarray, actions: np.ndarray, moving: np.ndarray, forfeits_below: int) -> int:
+    for slot in range(len(games)):
+        game, action = games[slot], actions[slot]
+        if moving[slot] and game.phase != OVER and not (is_legal(game, action) or 0 <= action < forfeits_below):
+            return slot
+    return -1
+
+
+@kernel
+def step_many(
+    games: np.ndarray,
+    first: int,
+    end: int,
+    actions: np.ndarray,
+    moving: np.ndarray,
+    restarting: np.ndarray,
+    scripts: np.ndarray,
+    stake: float,
+    observation: np.ndarray,
+    action_mask: np.ndarray,
+    player: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+    scores: np.ndarray,
+    episode: np.ndarray,
+) -> None:
+    """Move some games, replace the finished ones among `restarting`, and describe them in a `Step`'s arrays."""
+    for slot in range(first, end):
+        game, script = games[slot], scripts[min(slot, len(scripts) - 1)]
+        if moving[slot] and game.phase != OVER:
+            _move(game, actions[slot], script, stake, rewards[slot])
+        else:
+            for each in range(rewards.shape[1]):
+                rewards[slot, each] = 0
+        terminated[slot] = game.phase == OVER
+        episode[slot] = game.episode + (1 if game.phase == OVER else 0)
+        for each in range(scores.shape[1]):
+            scores[slot, each] = total_of(game, each)
+        if game.phase == OVER and restarting[slot]:
+            begin_next(game, script)
+        player[slot] = player_in(game, game.turn)
+        observe(game, player[slot], observation[slot])
+        mask = action_mask[slot]
+        # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
+        if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
+            fill(mask, FIRST_DISCARD, len(mask), 0)
+        write_mask(game, mask)
+
+
+@kernel
+def observe_many(games: np.ndarray, players: np.ndarray, out: np.ndarray) -> None:
+    for slot in range(len(games)):
+        observe(games[slot], players[slot], out[slot])
+
+
+@kernel
+def state_many(games: np.ndarray, out: np.ndarray) -> None:
+    for slot in range(len(games)):
+        write_state(games[slot], out[slot])
+
+
+@kernel
+def totals_one(games: np.ndarray, out: np.ndarray) -> None:
+    for player in range(len(out)):
+        out[player] = total_of(games[0], player)

@@ -1,0 +1,125 @@
+"""Discarding and drawing."""
+
+import numpy as np
+
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, discard_sets
+from piquet_env.cards import Cards
+from piquet_env.engine.bits import bit, count, has, lowest, wide
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import ELDER, ELDER_DRAWS, POINT, STOCK_SIZE, Game, pass_turn
+from piquet_env.rules import PACKS
+
+
+def _tables() -> tuple[np.ndarray, np.ndarray]:
+    slots = np.zeros((len(PACKS), len(discard_sets("full"))), np.int16)
+    starts = np.zeros((len(PACKS), 9), np.int64)
+    for index, name in enumerate(PACKS):
+        sets = discard_sets(name)
+        slots[index, : len(sets)] = [sum(1 << slot for slot in each) for each in sets]
+        starts[index] = FIRST_DISCARD + np.searchsorted([len(each) for each in sets], np.arange(9))
+    return slots, starts
+
+
+# By pack: each discard set's slots as a mask, and the first action of each size.
+SLOTS, FIRST_OF_SIZE = _tables()
+
+
+@kernel
+def stock_used(game: Game) -> int:
+    drawn = 0
+    for seat in range(len(game.hands)):
+        drawn |= wide(game.drawn[seat])
+    return count(drawn)
+
+
+@kernel
+def discard_limits(game: Game) -> tuple[int, int]:
+    """The fewest and the most cards that the player to move may put out."""
+    if game.turn == len(game.hands) - 1:
+        return wide(game.younger_min_discard), STOCK_SIZE[game.pack] - stock_used(game)
+    most = wide(ELDER_DRAWS[game.pack])
+    return min(1, most), most
+
+
+@kernel
+def discard_range(game: Game) -> tuple[Action, Action]:
+    """The legal discard sets, which are one range of ids."""
+    fewest, most = discard_limits(game)
+    return FIRST_OF_SIZE[game.pack, fewest], FIRST_OF_SIZE[game.pack, most + 1]
+
+
+@kernel
+def discarded_by(pack: int, hand: Cards, action: Action) -> Cards:
+    slots, cards = wide(SLOTS[pack, action - FIRST_DISCARD]), 0
+    while slots:
+        if slots & 1:
+            cards |= hand & -hand
+        hand &= hand - 1
+        slots >>= 1
+    return cards
+
+
+@kernel
+def discard_id(pack: int, hand: Cards, cards: Cards) -> Action:
+    """The reverse of `discarded_by`."""
+    slots = 0
+    while cards:
+        slots |= bit(count(hand & (bit(lowest(cards)) - 1)))
+        cards &= cards - 1
+    # Within a size, the set that holds the first slot at which two differ comes first.
+    first, last = FIRST_OF_SIZE[pack, count(slots)], FIRST_OF_SIZE[pack, count(slots) + 1] - 1
+    while first < last:
+        middle = (first + last) // 2
+        other = wide(SLOTS[pack, middle - FIRST_DISCARD])
+        if other != slots and has(other, lowest(other ^ slots)):
+            first = middle + 1
+        else:
+            last = middle
+    return first
+
+
+@kernel
+def stock_cards(game: Game, first: int, end: int) -> Cards:
+    cards = 0
+    for place in range(first, end):
+        cards |= bit(game.stock[place])
+    return cards
+
+
+@kernel
+def peeked(game: Game) -> Cards:
+    """The cards that elder could have drawn and left, if he has seen them."""
+    if not game.elder_peeks or game.exchanged == 0:
+        return 0
+    return stock_cards(game, count(game.drawn[ELDER]), ELDER_DRAWS[game.pack])
+
+
+@kernel
+def draw(game: Game) -> None:
+    """End this player's exchange."""
+    seat, top = game.turn, stock_used(game)
+    drawn = stock_cards(game, top, top + count(game.discards[seat]))
+    game.drawn[seat] = drawn
+    game.hands[seat] |= drawn
+    game.exchanged += 1
+    if pass_turn(game):
+        game.phase = POINT
+        for each in range(len(game.hands)):
+            game.unused[each] = game.hands[each]
+
+
+@kernel
+def put_out(game: Game, cards: Cards) -> None:
+    game.hands[game.turn] &= ~cards
+    game.discards[game.turn] |= cards
+
+
+@kernel
+def discard(game: Game, action: Action) -> None:
+    if action >= FIRST_DISCARD:
+        put_out(game, discarded_by(game.pack, game.hands[game.turn], action))
+    elif action != PASS:
+        put_out(game, bit(action))
+        if count(game.discards[game.turn]) < discard_limits(game)[1]:
+            return
+    draw(game)

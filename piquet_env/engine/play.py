@@ -1,0 +1,94 @@
+"""Tricks, the last trick, the cards and capot."""
+
+from piquet_env.cards import Card, Cards
+from piquet_env.engine.bits import above, bit, has, suit_of, wide
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.score import award
+from piquet_env.engine.state import (
+    BETWEEN_DEALS,
+    FOR_CAPOT,
+    FOR_CAPTURE,
+    FOR_CARDS,
+    FOR_LAST_TRICK,
+    FOR_LEAD,
+    Game,
+    Seat,
+    counting_cards,
+    side_of,
+    sides,
+)
+
+LAST_TRICK, THE_CARDS, CAPOT = 1, 10, 40
+
+
+@kernel
+def playable(hand: Cards, led: Card) -> Cards:
+    """`led` is -1 for the player who leads."""
+    following = hand & suit_of(led) if led >= 0 else 0
+    return following if following else hand
+
+
+@kernel
+def beats(card: Card, best: Card) -> bool:
+    return has(above(best), card)
+
+
+@kernel
+def trick_bonus(mine: int, second: int, third: int) -> int:
+    """What a side's tricks earn beside those of the others; `third` is -1 where there are two sides."""
+    if mine == 0:
+        return 0
+    if second == 0 and third <= 0:
+        return CAPOT
+    if second == 0 or third == 0:
+        return CAPOT // 2
+    return THE_CARDS if mine > max(second, third) else 0
+
+
+@kernel
+def _side_tricks(game: Game, seat: Seat) -> int:
+    seat %= sides(game)
+    return wide(game.tricks[seat]) + (wide(game.tricks[seat ^ 2]) if len(game.hands) == 4 else 0)
+
+
+@kernel
+def _count_the_cards(game: Game) -> None:
+    for seat in range(sides(game)):
+        third = _side_tricks(game, seat + 2) if sides(game) == 3 else -1
+        points = trick_bonus(_side_tricks(game, seat), _side_tricks(game, seat + 1), third)
+        if points:
+            award(game, seat, FOR_CARDS if points == THE_CARDS else FOR_CAPOT, points)
+
+
+@kernel
+def _take_trick(game: Game) -> None:
+    winner = wide(game.winner)
+    if side_of(game, winner) != side_of(game, game.leader) and has(counting_cards(game), game.best):
+        award(game, winner, FOR_CAPTURE, 1)
+    game.tricks[winner] += 1
+    game.trick += 1
+    game.turn = game.leader = winner
+    game.led = -1
+    if game.hands[winner] == 0:
+        award(game, winner, FOR_LAST_TRICK, LAST_TRICK)
+        _count_the_cards(game)
+        game.phase = BETWEEN_DEALS
+
+
+@kernel
+def play_card(game: Game, card: Card) -> None:
+    seat = wide(game.turn)
+    game.hands[seat] &= ~bit(card)
+    game.played[seat] |= bit(card)
+    game.trick_number[card] = game.trick + 1
+    if game.led < 0:
+        game.led = game.best = card
+        game.winner = seat
+        if has(counting_cards(game), card):
+            award(game, seat, FOR_LEAD, 1)
+    elif beats(card, game.best):
+        game.best = card
+        game.winner = seat
+    game.turn = (seat + 1) % len(game.hands)
+    if game.turn == game.leader:
+        _take_trick(game)

@@ -1,0 +1,155 @@
+"""The record that holds one game, rules included.
+
+A *seat* counts from elder in this deal. A *chair* is a fixed place, which the deal moves round. A *side*
+keeps one score: a chair, or two partners. A *player* has the chair of his number, except at the round table.
+"""
+
+from functools import cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from piquet_env.cards import ALL_CARDS, TEN_OR_HIGHER, Cards
+from piquet_env.config import MATCHES, REWARDS, Config
+from piquet_env.engine.bits import wide
+from piquet_env.engine.jit import kernel
+from piquet_env.layout import ROUNDS
+from piquet_env.rules import PACKS, PROOFS
+
+Game: TypeAlias = Any  # one record of `game_dtype`
+Seat: TypeAlias = int
+
+# Phases. Up to PLAY they are in the order of layout.QUESTIONS.
+BLANCHE, EXCHANGE, POINT, SEQUENCES, SETS, PROOF, PLAY, BETWEEN_DEALS, OVER = range(9)
+ELDER, YOUNGER = 0, 1
+ONE_DEAL, HUNDRED, RUBICON, ROUND_TABLE = range(4)
+POINTS, DENSE, WIN = range(3)
+NEVER, ALWAYS, ON_CHALLENGE = range(3)
+UNASKED, DECLINED, CHALLENGED = range(3)
+BY_LOT = -1
+MOST_PLAYERS = 7
+
+REASONS = (
+    "carte blanche", "the point", "a sequence", "a set", "repique",
+    "the lead", "the capture", "the last trick", "pique", "the cards", "capot",
+)  # fmt: skip
+(
+    FOR_BLANCHE, FOR_POINT, FOR_SEQUENCE, FOR_SET, FOR_REPIQUE,
+    FOR_LEAD, FOR_CAPTURE, FOR_LAST_TRICK, FOR_PIQUE, FOR_CARDS, FOR_CAPOT,
+) = range(len(REASONS))  # fmt: skip
+
+PACK_CARDS = np.array([pack.cards for pack in PACKS.values()])
+HAND_SIZE = np.array([pack.hand for pack in PACKS.values()])
+STOCK_SIZE = np.array([pack.stock for pack in PACKS.values()])
+ELDER_DRAWS = np.array([pack.elder_draws for pack in PACKS.values()])
+
+
+@cache
+def game_dtype(seats: int, players: int) -> np.dtype:
+    """Each table size has its own record, so that the number of seats is a constant to the compiler."""
+    fields: list[tuple] = [
+        ("stream", "i8"),  # with `episode` and `deal`, fixes the shuffle
+        ("legal", "i8"),  # a bit for each legal card or call; see step.is_legal
+        ("hands", "i8", seats),
+        ("discards", "u4", seats),
+        ("drawn", "u4", seats),
+        ("played", "u4", seats),
+        ("unused", "u4", seats),  # cards from which he may still call in this category
+        ("standing", "u4", (seats, 3)),  # by category
+        ("episode", "i4"),
+        ("balances", "i4", players),  # settled so far
+        ("paid", "i4", players),  # given out as rewards so far
+        ("totals", "i2", seats),  # by side
+        ("points", "i2", seats),  # by side, in this deal
+        ("heard", "i2", seats),  # a bit for each round in which his height was heard
+        ("scored", "i2", seats),  # a bit for each round in which his call scored
+        ("deal", "i2"),
+        ("scripted", "i2"),  # how many deals the user gave
+        ("head_start", "i2"),  # the greatest starting total
+        ("trick_number", "i1", 32),
+        ("stock", "i1", 8),
+        ("calls", "i1", (seats, ROUNDS)),  # action ids; 0 where he has not spoken
+        ("awarded", "i1", (seats, len(REASONS))),  # by side and reason, in this deal
+        ("pips", "i1", seats),
+        ("tricks", "i1", seats),
+        ("blanche", "i1", seats),
+        ("answers", "i1", seats),  # to "do you challenge?"
+    ]
+    progress = "phase turn elder bout exchanged round scorer showing trick leader led best winner decided"
+    rules = (
+        "players tours pack match reward first_elder by_cards auto_calls younger_min_discard "
+        "small_cards_count pairwise elder_peeks proof double_under_fifty forfeited"
+    )
+    fields += [(name, "i1") for name in f"{progress} {rules}".split()]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
+
+
+def blank_games(config: Config, number: int = 1) -> np.ndarray:
+    """Records that hold these options and no deal yet."""
+    games = np.zeros(number, game_dtype(config.seats, MOST_PLAYERS if config.accounts else config.seats))
+    rules, two = config.rules, config.seats == 2
+    values = {
+        "players": config.players,
+        "tours": config.tours,
+        "pack": list(PACKS).index(config.pack_name),
+        "match": ROUND_TABLE if config.accounts else MATCHES.index(config.match),
+        "reward": REWARDS.index(config.reward),
+        "first_elder": BY_LOT if config.elder == "random" else config.elder,
+        "by_cards": config.discard == "cards",
+        "auto_calls": config.declarations == "auto",
+        "younger_min_discard": rules.younger_min_discard if two else 0,
+        "small_cards_count": rules.small_cards_count,
+        "pairwise": two and rules.melds == "pairwise",
+        "elder_peeks": two and rules.elder_peeks,
+        "proof": PROOFS.index(rules.proof),
+        "double_under_fifty": rules.double_under_fifty,
+    }
+    for name, value in values.items():
+        games[name] = value
+    return games
+
+
+@kernel
+def sides(game: Game) -> int:
+    return 2 if len(game.hands) == 4 else len(game.hands)
+
+
+@kernel
+def side_of(game: Game, seat: Seat) -> int:
+    return (wide(game.elder) + seat) % sides(game)
+
+
+@kernel
+def player_in(game: Game, seat: Seat) -> int:
+    chair = (wide(game.elder) + seat) % len(game.hands)
+    if len(game.balances) == len(game.hands):
+        return chair
+    return (wide(game.bout) + chair) % wide(game.players)
+
+
+@kernel
+def seat_of(game: Game, player: int) -> Seat:
+    """-1 for one who waits at the round table."""
+    for seat in range(len(game.hands)):
+        if player_in(game, seat) == player:
+            return seat
+    return -1
+
+
+@kernel
+def dealt_hand(game: Game, seat: Seat) -> Cards:
+    return (wide(game.hands[seat]) | wide(game.played[seat]) | wide(game.discards[seat])) & ~wide(
+        game.drawn[seat]
+    )
+
+
+@kernel
+def counting_cards(game: Game) -> Cards:
+    return ALL_CARDS if game.small_cards_count else TEN_OR_HIGHER
+
+
+@kernel
+def pass_turn(game: Game) -> bool:
+    """Turn to the next seat, and say whether everyone has now spoken."""
+    game.turn = (game.turn + 1) % len(game.hands)
+    return game.turn == ELDER

@@ -1,0 +1,86 @@
+"""The errors that a user's mistake raises, and the checks that most input shares."""
+
+import difflib
+import importlib
+import math
+import numbers
+import operator
+import reprlib
+from collections.abc import Collection, Iterable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class PiquetError(ValueError):
+    """Input that is refused. Nothing has changed."""
+
+
+class IllegalAction(PiquetError):
+    """An action that the player to move may not take."""
+
+
+class ResetNeeded(PiquetError, RuntimeError):
+    """There is no game in progress."""
+
+
+class MissingExtra(PiquetError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtra(
+            f"this needs {error.name or module}: run pip install 'piquet-env[{extra}]' "
+            f"(in a clone, pip install '.[{extra}]')"
+        ) from None
+
+
+def brief(value: object) -> str:
+    """A repr that keeps a message to one short line."""
+    return " ".join(reprlib.repr(value).split())
+
+
+def unknown(what: str, name: object, allowed: Iterable[object]) -> PiquetError:
+    """The error for a name that is not among `allowed`, with the nearest as a hint."""
+    names = [str(each) for each in allowed]
+    near = difflib.get_close_matches(str(name)[:100], names, n=1)
+    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    return PiquetError(f"unknown {what} {brief(name)}{hint}; allowed: {', '.join(names) or 'none'}")
+
+
+def one_of(what: str, value: Any, allowed: Collection[Any]) -> Any:
+    if not (value is None or isinstance(value, str)) or value not in allowed:
+        raise unknown(what, value, allowed)
+    return value
+
+
+def whole(what: str, value: Any, least: int = 0, most: int | None = None) -> int:
+    """`value` as an int within the limits."""
+    try:
+        number = None if isinstance(value, bool) else operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or number < least or (most is not None and number > most):
+        limits = f"of {least} or more" if most is None else f"from {least} to {most}"
+        raise PiquetError(f"{what} must be a whole number {limits}, not {brief(value)}")
+    return number
+
+
+def real(what: str, value: Any, least: float = 0.0, most: float = math.inf) -> float:
+    """`value` as a finite float within the limits."""
+    numeric = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (numeric and least <= value <= min(most, 1e300)):
+        limits = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        raise PiquetError(f"{what} must be a number {limits}, not {brief(value)}")
+    return float(value)
+
+
+def flag(what: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise PiquetError(f"{what} must be true or false, not {brief(value)}")
+    return bool(value)

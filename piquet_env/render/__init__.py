@@ -1,0 +1,1 @@
+"""The table as text and as pictures."""

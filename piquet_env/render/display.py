@@ -1,0 +1,2 @@
+class Display:
+    def __init__(self, config): pass

@@ -1,0 +1,83 @@
+"""The fields in which the presets differ, and the packs."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from piquet_env.cards import ALL_CARDS, Cards, mask_of, parse_cards
+from piquet_env.errors import PiquetError, brief, flag, one_of, unknown, whole
+
+MELDS = ("pairwise", "best_takes_all")
+PROOFS = ("never", "always", "challenge")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Any mix of these fields is a valid game. The defaults are the `regency` preset."""
+
+    younger_min_discard: int = 0
+    small_cards_count: bool = False
+    melds: str = "pairwise"
+    elder_peeks: bool = False
+    proof: str = "never"
+    double_under_fifty: bool = False
+
+    def __post_init__(self) -> None:
+        fewest = whole("younger_min_discard", self.younger_min_discard, 0, 1)
+        object.__setattr__(self, "younger_min_discard", fewest)
+        for name in ("small_cards_count", "elder_peeks", "double_under_fifty"):
+            object.__setattr__(self, name, flag(name, getattr(self, name)))
+        one_of("melds", self.melds, MELDS)
+        one_of("proof", self.proof, PROOFS)
+
+    @staticmethod
+    def of(rules: "str | Rules | Mapping[str, Any]") -> "Rules":
+        """From a preset's name, a `Rules`, or the fields to change in `regency`."""
+        if isinstance(rules, Rules):
+            return rules
+        if isinstance(rules, str):
+            return PRESETS[one_of("rules", rules, PRESETS)]
+        if not isinstance(rules, Mapping):
+            raise PiquetError(f"rules must be 'regency', 'club', a Rules or a dict, not {brief(rules)}")
+        for name in rules:
+            if name not in asdict(REGENCY):
+                raise unknown("rule", name, asdict(REGENCY))
+        return replace(REGENCY, **rules)
+
+    def plain(self) -> str | dict[str, Any]:
+        """As JSON data that `of` reads back: a preset's name, or what differs from `regency`."""
+        for name, preset in PRESETS.items():
+            if self == preset:
+                return name
+        return {name: value for name, value in asdict(self).items() if value != getattr(REGENCY, name)}
+
+
+REGENCY = Rules()
+CLUB = Rules(
+    younger_min_discard=1, small_cards_count=True, melds="best_takes_all", elder_peeks=True, proof="always"
+)
+PRESETS = {"regency": REGENCY, "club": CLUB}
+
+
+@dataclass(frozen=True)
+class Pack:
+    """The cards in use and how they are dealt."""
+
+    cards: Cards
+    hand: int
+    stock: int
+    elder_draws: int
+
+    @property
+    def most_discards(self) -> int:
+        # An elder who exchanges takes at least one card.
+        return self.stock - (self.elder_draws > 0)
+
+
+PACKS = {
+    "full": Pack(ALL_CARDS, hand=12, stock=8, elder_draws=5),
+    "small": Pack(mask_of(parse_cards("9C TC JC 9D TD JD 9H TH JH")), hand=3, stock=3, elder_draws=2),
+    "tiny": Pack(mask_of(parse_cards("9C TC JC 9D TD JD")), hand=2, stock=2, elder_draws=1),
+    "normand": Pack(ALL_CARDS, hand=10, stock=2, elder_draws=0),
+    "voleur": Pack(ALL_CARDS, hand=8, stock=0, elder_draws=0),
+}

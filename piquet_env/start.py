@@ -1,0 +1,83 @@
+"""The options of `reset`, checked and packed for the engine."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_env.cards import cards_in, cards_text, mask_of, parse_cards
+from piquet_env.config import Config
+from piquet_env.engine.score import GAME
+from piquet_env.engine.state import BY_LOT
+from piquet_env.errors import PiquetError, brief, whole
+
+MOST_DEALS = 400
+HIGHEST_START = 9_999
+
+
+class Start(NamedTuple):
+    settings: np.ndarray  # [rows, (elder, deals given, a total for each side)]
+    scripts: np.ndarray  # [rows, deals, 32]: packs in dealing order
+
+
+def is_list(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def read_pack(config: Config, pack: Any, number: int = 1) -> list[int]:
+    try:
+        cards = parse_cards(pack)
+        wanted, given = config.dealt.cards, mask_of(set(cards))
+        faults = {
+            "repeats": sorted({card for card in set(cards) if cards.count(card) > 1}),
+            "lacks": cards_in(wanted & ~given),
+            "should not have": cards_in(given & ~wanted),
+        }
+        if any(faults.values()):
+            found = " and ".join(f"{fault} {cards_text(each)}" for fault, each in faults.items() if each)
+            raise PiquetError(f"it {found}; give each of the pack's {wanted.bit_count()} cards once")
+    except PiquetError as error:
+        raise PiquetError(f"deal {number}: {error}") from None
+    return cards
+
+
+def _read_scores(config: Config, scores: Any) -> list[int]:
+    if scores is None:
+        return [0] * config.seats
+    if not is_list(scores) or len(scores) != config.players:
+        raise PiquetError(f"scores must be a list of {config.players} totals, not {brief(scores)}")
+    if config.accounts:
+        return [whole("a starting total at the round table", each, 0, 0) for each in scores][:2]
+    hundred = config.match == "hundred"
+    what = "a starting total in a game to 100" if hundred else "a starting total"
+    totals = [whole(what, each, 0, GAME - 1 if hundred else HIGHEST_START) for each in scores]
+    if config.seats == 4:
+        if totals[:2] != totals[2:]:
+            raise PiquetError(f"partners share a total, so scores must be like [a, b, a, b], not {totals}")
+        return totals[:2] + [0, 0]
+    return totals
+
+
+def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> Start:
+    """A row for each mapping of `deals`, `elder` and `scores`. PettingZoo has other keys ignored."""
+    settings, scripts = [], []
+    for each in options:
+        each = {} if each is None else each
+        if not isinstance(each, Mapping):
+            raise PiquetError(f"reset's options must be a dict of deals, elder and scores, not {brief(each)}")
+        deals = each.get("deals")
+        deals = [] if deals is None else [deals] if isinstance(deals, str) else deals
+        if not is_list(deals) or len(deals) > MOST_DEALS:
+            raise PiquetError(f"deals must be a list of at most {MOST_DEALS} packs, not {brief(deals)}")
+        elder = config.elder if each.get("elder") is None else config.checked_elder(each["elder"])
+        scripts.append([read_pack(config, pack, number) for number, pack in enumerate(deals, start=1)])
+        settings.append(
+            [BY_LOT if elder == "random" else elder, len(deals), *_read_scores(config, each.get("scores"))]
+        )
+    packed = np.zeros((len(scripts), max(map(len, scripts)), 32), np.int8)
+    for row, packs in enumerate(scripts):
+        if packs:
+            packed[row, : len(packs), : len(packs[0])] = packs
+    return Start(np.array(settings, np.int64), packed)

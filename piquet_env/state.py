@@ -1,0 +1,139 @@
+"""One whole game, to step and copy in plain Python."""
+
+import copy
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from piquet_env.actions import Action
+from piquet_env.cards import cards_text
+from piquet_env.config import Config
+from piquet_env.engine import drive
+from piquet_env.engine.chance import seed_key
+from piquet_env.engine.state import OVER, blank_games
+from piquet_env.errors import whole
+from piquet_env.legality import as_action, legal_actions, refusal
+from piquet_env.start import Start, read_start
+
+
+@lru_cache(maxsize=64)
+def _defaults(config: Config) -> tuple[np.ndarray, Start]:
+    return blank_games(config), read_start(config, [None])
+
+
+class State:
+    """A game with all its hidden cards. `options` are the environment's; `deals` and `scores` are reset's.
+
+    `player` is whose turn it is, `history` the actions so far, and `rewards` what the last one paid.
+    """
+
+    def __init__(self, seed: int | None = None, deals: Any = None, scores: Any = None, **options: Any):
+        self._begin(Config.of(**options), seed_key(seed), 0, 0, {"deals": deals, "scores": scores})
+
+    @classmethod
+    def dealt(
+        cls, config: Config, key: int, slot: int = 0, episode: int = 0, start: Mapping[str, Any] | None = None
+    ) -> "State":
+        """The game that a batch with this key deals to this slot in this episode."""
+        state = cls.__new__(cls)
+        state._begin(config, key, slot, episode, start)
+        return state
+
+    def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
+        blank, usual = _defaults(config)
+        self._start = usual if start is None else read_start(config, [start])
+        self.config = config
+        self.games = blank.copy()
+        drive.start(self.games, key, slot, np.array([episode]), *self._start)
+        self.player: int = drive.player_to_move(self.games)
+        self._first_elder = self.games["elder"].item()
+        self.history: list[Action] = []
+        self.rewards = np.zeros(config.players)
+        self._returns = np.zeros(config.players)
+        self._over = False
+
+    def legal_actions(self) -> list[Action]:
+        return legal_actions(self.games, self.config)
+
+    def step(self, action: Action) -> bool:
+        """Take an action for `player`, and say whether anyone was paid."""
+        config = self.config
+        if type(action) is not int or not 0 <= action < config.num_actions:
+            action = as_action(action, config)
+        may_forfeit = config.on_illegal == "forfeit"
+        outcome = drive.step_one(
+            self.games, action, may_forfeit, self._start.scripts, config.stake, self.rewards
+        )
+        if outcome == drive.REFUSED:
+            raise refusal(self.games, action, config)
+        self.history.append(action)
+        self.player = outcome % drive.FINISHED
+        if outcome < drive.FINISHED:
+            return False
+        self._over = self.games["phase"].item() == OVER
+        self._returns += self.rewards
+        return outcome >= drive.PAID
+
+    def observe(self, player: int) -> np.ndarray:
+        """That player's observation vector."""
+        return self.observe_with_mask(player)[0]
+
+    def action_mask(self) -> np.ndarray:
+        return self.observe_with_mask(self.player)[1]
+
+    def observe_with_mask(self, player: int) -> tuple[np.ndarray, np.ndarray]:
+        config = self.config
+        if type(player) is not int or not 0 <= player < config.players:
+            player = whole("player", player, 0, config.players - 1)
+        observation = np.empty(config.observation_size, np.int8)
+        mask = np.zeros(config.num_actions, np.int8)
+        drive.observe_one(self.games, player, observation, mask)
+        return observation, mask
+
+    def truth(self) -> np.ndarray:
+        """The vector that the environment's `state()` gives."""
+        out = np.empty((1, len(self.config.state_highs)), np.int8)
+        drive.state_many(self.games, out)
+        return out[0]
+
+    def is_over(self) -> bool:
+        return self._over
+
+    def returns(self) -> list[float]:
+        """Each player's rewards so far."""
+        return self._returns.tolist()
+
+    @property
+    def scores(self) -> list[int]:
+        """Each player's total; at the round table, his balance."""
+        totals = np.empty(self.config.players, np.int64)
+        drive.totals_one(self.games, totals)
+        return totals.tolist()
+
+    def opening(self) -> dict[str, Any]:
+        """Options for `reset` that deal this game again, as far as it has gone."""
+        size, deals = self.config.dealt.cards.bit_count(), []
+        for deal in range(self.games["deal"].item() + 1):
+            if deal < self._start.scripts.shape[1]:
+                pack = self._start.scripts[0, deal]
+            else:
+                pack = np.zeros(32, np.int8)
+                drive.shuffle_one(self.games, deal, pack)
+            deals.append(cards_text(pack[:size].tolist()))
+        sides = self._start.settings[0, 2:].tolist()[: 3 if self.config.seats == 3 else 2]
+        scores = [sides[player % len(sides)] for player in range(self.config.players)]
+        return {"deals": deals, "elder": self._first_elder, "scores": scores}
+
+    def finished_deal(self, action: Action) -> "State":
+        """A copy after this action in which a deal that it ends is still on the table. For looking only."""
+        after = self.clone()
+        drive.apply_one(after.games, as_action(action, self.config))
+        return after
+
+    def clone(self) -> "State":
+        other = copy.copy(self)
+        other.games, other.history = self.games.copy(), self.history.copy()
+        other.rewards, other._returns = self.rewards.copy(), self._returns.copy()
+        return other

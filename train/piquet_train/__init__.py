@@ -1,0 +1,1 @@
+"""Trainers: self-play in torch and Stable-Baselines3, and CFR."""
