@@ -132,6 +132,13 @@ class BatchEnv:
         drive.state_many(self.games, out)
         return out
 
+    def legal_counts(self) -> np.ndarray:
+        """How many actions are legal in each game, without reading the masks."""
+        self.require_games()
+        out = np.empty(self.num_envs, np.int64)
+        drive.count_many(self.games, out)
+        return out
+
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown()

@@ -9,7 +9,7 @@ from piquet_env.engine.jit import kernel
 from piquet_env.engine.match import collect, forfeit, total_of
 from piquet_env.engine.observe import fill, observe, write_mask, write_state
 from piquet_env.engine.state import OVER, Game, player_in
-from piquet_env.engine.step import advance, apply, begin, begin_next, is_legal
+from piquet_env.engine.step import advance, apply, begin, begin_next, count_legal, is_legal
 
 REFUSED = -1
 FINISHED, PAID = 8, 16  # flags beside the player in what `step_one` returns
@@ -153,3 +153,9 @@ def state_many(games: np.ndarray, out: np.ndarray) -> None:
 def totals_one(games: np.ndarray, out: np.ndarray) -> None:
     for player in range(len(out)):
         out[player] = total_of(games[0], player)
+
+
+@kernel
+def count_many(games: np.ndarray, out: np.ndarray) -> None:
+    for slot in range(len(games)):
+        out[slot] = count_legal(games[slot])

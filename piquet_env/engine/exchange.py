@@ -6,7 +6,7 @@ from piquet_env.actions import FIRST_DISCARD, PASS, Action, discard_sets
 from piquet_env.cards import Cards
 from piquet_env.engine.bits import bit, count, has, lowest, wide
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, ELDER_DRAWS, POINT, STOCK_SIZE, Game, pass_turn
+from piquet_env.engine.state import ELDER, ELDER_DRAWS, POINT, STOCK_SIZE, Game, Seat, pass_turn
 from piquet_env.rules import PACKS
 
 
@@ -33,12 +33,17 @@ def stock_used(game: Game) -> int:
 
 
 @kernel
-def discard_limits(game: Game) -> tuple[int, int]:
-    """The fewest and the most cards that the player to move may put out."""
-    if game.turn == len(game.hands) - 1:
-        return wide(game.younger_min_discard), STOCK_SIZE[game.pack] - stock_used(game)
+def exchange_limits(game: Game, seat: Seat, drawn: int) -> tuple[int, int]:
+    """The fewest and the most cards that this seat may put out, once `drawn` have left the stock."""
+    if seat == len(game.hands) - 1:
+        return wide(game.younger_min_discard), min(7, STOCK_SIZE[game.pack] - drawn)
     most = wide(ELDER_DRAWS[game.pack])
     return min(1, most), most
+
+
+@kernel
+def discard_limits(game: Game) -> tuple[int, int]:
+    return exchange_limits(game, game.turn, stock_used(game))
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Measuring agents: the arena, exact exploitability and the benchmark protocol."""

@@ -1,0 +1,188 @@
+"""Duplicate play: every pair of agents meets on the same cards, with the seats rotated."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations
+from os import PathLike
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
+from piquet_agents.loading import load
+from piquet_agents.workers import Workers
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, seed_key
+from piquet_env.errors import PiquetError, whole
+from piquet_env.record import Record, RecordWriter
+from piquet_env.state import State
+
+VERSION = 1
+MOST_DEALS = 10_000_000
+
+
+class Estimate(NamedTuple):
+    mean: float
+    ci95: float | None  # the half-width; None for a single sample
+
+    @staticmethod
+    def of(samples: np.ndarray) -> "Estimate":
+        if len(samples) < 2:
+            return Estimate(float(samples.mean()), None)
+        # Student's t, by the first terms of its expansion about the normal (Abramowitz and Stegun 26.7.5).
+        z, freedom = NormalDist().inv_cdf(0.975), len(samples) - 1
+        t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+        t = (12.706, 4.303, 3.182, 2.776)[freedom - 1] if freedom <= 4 else t
+        return Estimate(float(samples.mean()), float(t * samples.std(ddof=1) / np.sqrt(len(samples))))
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.2f}" + ("" if self.ci95 is None else f" ± {self.ci95:.2f}")
+
+
+@dataclass
+class Results:
+    config: Config
+    seed: int
+    first_deal: int
+    names: list[str]
+    margins: np.ndarray  # [agent, opponent, deal]: the agent's mean reward over the rotations
+    events: np.ndarray  # [agent, seat, (deals, *EVENTS)]
+    seconds: np.ndarray
+    decisions: np.ndarray
+
+    def versus(self, agent: int = 0, opponent: int = 1) -> Estimate:
+        return Estimate.of(self.margins[agent, opponent])
+
+    def ratings(self) -> list[Estimate]:
+        """The least-squares fit of each margin by a difference of ratings, which have mean 0.
+
+        Every pair plays the same deals, so each deal gives one fit, and their spread gives the interval.
+        """
+        skew = (self.margins - self.margins.transpose(1, 0, 2)) / 2
+        return [Estimate.of(each) for each in skew.mean(axis=1)]
+
+    def report(self) -> dict[str, Any]:
+        """JSON data. `mean` and `ci95` are the first agent's against the second."""
+        seats = ("elder", "younger") if self.config.seats == 2 else [f"seat {n}" for n in range(self.config.seats)]
+        agents = [
+            {
+                "name": name,
+                "rating": rating._asdict(),
+                "ms_per_decision": 1000 * self.seconds[at] / max(1, self.decisions[at]),
+                "rates": {
+                    seat: dict(zip(EVENTS, (counts[1:] / max(1, counts[0])).tolist(), strict=True))
+                    for seat, counts in zip(seats, self.events[at], strict=True)
+                },
+            }
+            for at, (name, rating) in enumerate(zip(self.names, self.ratings(), strict=True))
+        ]
+        pairs = [
+            {"agent": self.names[agent], "opponent": self.names[opponent], **self.versus(agent, opponent)._asdict()}
+            for agent, opponent in permutations(range(len(self.names)), 2)
+        ]
+        return {
+            "piquet_arena": VERSION,
+            **self.versus()._asdict(),
+            "deals": self.margins.shape[2],
+            "seed": self.seed,
+            "first_deal": self.first_deal,
+            "options": self.config.options(),
+            "agents": agents,
+            "pairs": pairs,
+        }
+
+
+def _lineups(config: Config) -> list[list[int]]:
+    """Who sits in each chair, in each rotation: 0 for the agent, and 1 for its opponent."""
+    if config.variant in ("piquet", "voleur"):
+        return [[(chair + turn) % 2 for chair in range(config.players)] for turn in range(2)]
+    return [[int(chair != turn) for chair in range(config.players)] for turn in range(config.players)]
+
+
+def _named(agents: Sequence[Any] | Mapping[str, Any]) -> list[Entrant]:
+    if isinstance(agents, Mapping):
+        return [Entrant(str(name), agent) for name, agent in agents.items()]
+    entrants: list[Entrant] = []
+    for agent in agents:
+        name = base = os.fspath(agent) if isinstance(agent, str | PathLike) else type(agent).__name__
+        copies = 1
+        while name in (each.name for each in entrants):
+            name = f"{base} ({(copies := copies + 1)})"
+        entrants.append(Entrant(name, agent))
+    return entrants
+
+
+def _loaded(entrant: Entrant, config: Config, seed: int) -> Entrant:
+    if not isinstance(entrant.agent, str | PathLike):
+        return entrant
+    # Not the arena's own seed, from which an agent could deal itself the hidden cards.
+    own_seed = fork(seed_key(seed), 1) >> 32
+    return Entrant(entrant.name, load(entrant.agent, own_seed, **config.options()))
+
+
+def _meet(pair: list[Entrant], config: Config, seed: int, deals: range) -> list[Played]:
+    pair = [_loaded(each, config, seed) for each in pair]
+    return [
+        play_games([pair[side] for side in lineup], config, seed, deals, rotation)
+        for rotation, lineup in enumerate(_lineups(config))
+    ]
+
+
+def _records(played: Played, names: list[str], config: Config, seed: int, deals: range) -> list[Record]:
+    records, key = [], seed_key(seed)
+    for deal, actions in zip(deals, played.actions, strict=True):
+        game = State.dealt(config, key, deal)
+        for action in actions[actions >= 0].tolist():
+            game.step(action)
+        records.append(Record.of(game, agents=names))
+    return records
+
+
+def arena(
+    agents: Sequence[Any] | Mapping[str, Any],
+    deals: int = 1000,
+    seed: int = 0,
+    first_deal: int = 0,
+    batch_size: int = 500,
+    workers: Workers | None = None,
+    record: str | PathLike | None = None,
+    progress: Callable[[float], None] | None = None,
+    **options: Any,
+) -> Results:
+    """Play `deals` duplicate deals (or matches) between each pair of agents, given as specs or objects."""
+    config, entrants = Config.of(**options), _named(agents)
+    if len(entrants) < 2:
+        raise PiquetError("the arena needs at least two agents")
+    deals, seed = whole("deals", deals, 1, MOST_DEALS), whole("seed", seed)
+    every = range(whole("first_deal", first_deal, 0, 2**50), first_deal + deals)
+    workers = workers or Workers()
+    loaded = [_loaded(each, config, seed) for each in entrants]
+    sent = entrants if workers.remote else loaded
+    writer = None if record is None else RecordWriter(record)
+    size, lineups = len(entrants), _lineups(config)
+    results = Results(
+        config, seed, first_deal, [each.name for each in entrants], np.zeros((size, size, deals)),
+        np.zeros((size, config.seats, 1 + len(EVENTS)), np.int64), np.zeros(size), np.zeros(size),
+    )  # fmt: skip
+    two_sides = len(lineups) == 2
+    pairs = list((combinations if two_sides else permutations)(range(size), 2))
+    batch_size = whole("batch_size", batch_size, 1)
+    jobs = [(pair, every[at : at + batch_size]) for pair in pairs for at in range(0, deals, batch_size)]
+    outcomes = workers.map(_meet, (([sent[at] for at in pair], config, seed, part) for pair, part in jobs))
+    for done, ((pair, part), rotations) in enumerate(zip(jobs, outcomes, strict=True), start=1):
+        margins = np.mean([each.returns[:, lineup.index(0)] for each, lineup in zip(rotations, lineups, strict=True)], 0)
+        columns = slice(part.start - first_deal, part.stop - first_deal)
+        results.margins[pair[0], pair[1], columns] = margins
+        if two_sides:
+            results.margins[pair[1], pair[0], columns] = -margins
+        for played, lineup in zip(rotations, lineups, strict=True):
+            sitting = [pair[side] for side in lineup]
+            for totals, more in zip((results.events, results.seconds, results.decisions), played[2:], strict=True):
+                np.add.at(totals, sitting, more)
+            if writer:
+                writer.write(*_records(played, [results.names[at] for at in sitting], config, seed, part))
+        if progress:
+            progress(done / len(jobs))
+    return results

@@ -1,0 +1,117 @@
+"""Playing a batch of games with an agent in each chair."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_env.batch import BatchEnv
+from piquet_env.config import Config
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import (
+    BETWEEN_DEALS,
+    FOR_CAPOT,
+    FOR_CARDS,
+    FOR_PIQUE,
+    FOR_REPIQUE,
+    OVER,
+    player_in,
+    side_of,
+)
+from piquet_env.engine.step import apply, next_deal
+from piquet_env.errors import PiquetError
+from piquet_env.seat import actor_of, check_actions
+
+EVENTS = ("pique", "repique", "capot", "cards")
+_REASONS = (FOR_PIQUE, FOR_REPIQUE, FOR_CAPOT, FOR_CARDS)
+
+
+class AgentFailure(PiquetError):
+    """An agent raised, or chose an illegal action."""
+
+
+class Entrant(NamedTuple):
+    name: str
+    agent: Any
+
+
+class Played(NamedTuple):
+    returns: np.ndarray  # [games, players]
+    actions: np.ndarray  # [games, steps], padded with -1
+    events: np.ndarray  # [players, seats, (deals, *EVENTS)]
+    seconds: np.ndarray  # [players]
+    decisions: np.ndarray  # [players]
+
+
+@kernel
+def _tally(games: np.ndarray, actions: np.ndarray, no_script: np.ndarray, events: np.ndarray) -> None:
+    """Play the games again, stopping to look at the end of each deal."""
+    for slot in range(len(games)):
+        game = games[slot]
+        for step in range(actions.shape[1]):
+            if game.phase == OVER:
+                break
+            apply(game, actions[slot, step])
+            if game.phase < BETWEEN_DEALS:
+                continue
+            for seat in range(len(game.hands)):
+                counts = events[player_in(game, seat), seat]
+                counts[0] += 1
+                for event in range(len(_REASONS)):
+                    counts[1 + event] += game.awarded[side_of(game, seat), _REASONS[event]] > 0
+            if game.phase == BETWEEN_DEALS:
+                next_deal(game, no_script)
+
+
+def _ask(entrant: Entrant, observations: np.ndarray, masks: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    # Copies, so that an agent which writes to its input cannot get round the check.
+    actions = np.asarray(actor_of(entrant.agent)(observations.copy(), masks.copy(), ids))
+    check_actions(actions, masks, "it")
+    return actions
+
+
+def _blame(entrant: Entrant, error: Exception, seed: int, deals: np.ndarray, *rows: np.ndarray) -> AgentFailure:
+    """Find the game in which the agent fails, by asking about each alone."""
+    first, number = int(deals[0]), int(deals[-1] - deals[0]) + 1
+    for row, deal in enumerate(deals):
+        try:
+            _ask(entrant, *(each[row : row + 1] for each in rows))
+        except Exception as alone:
+            error, first, number = alone, int(deal), 1
+            break
+    fault = str(error) if isinstance(error, PiquetError) else f"it raised {type(error).__name__}: {error}"
+    return AgentFailure(
+        f"agent {entrant.name!r} failed: {fault}; reproduce with --seed {seed} --first-deal {first} --deals {number}"
+    )
+
+
+def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int = 0) -> Played:
+    """Play these deals of the seed. `rotation` tells apart the ids of games on the same cards."""
+    batch = BatchEnv(len(deals), seed, copy=False, autoreset=False, first_slot=deals.start, **config.options())
+    step = batch.reset()
+    openings, numbers = batch.games.copy(), np.array(deals)
+    returns, history = np.zeros((len(deals), config.players)), []
+    seconds, decisions = np.zeros((2, config.players))
+    while not step.terminated.all():
+        actions = np.full(len(deals), -1)
+        for player, entrant in enumerate(lineup):
+            rows = np.flatnonzero((step.player == player) & ~step.terminated)
+            if not len(rows):
+                continue
+            ids = (numbers[rows] * config.players + rotation) * config.players + player
+            shown = step.observation[rows], step.action_mask[rows], ids
+            started = time.perf_counter()
+            try:
+                actions[rows] = _ask(entrant, *shown)
+            except Exception as error:
+                raise _blame(entrant, error, seed, numbers[rows], *shown) from error
+            seconds[player] += time.perf_counter() - started
+            decisions[player] += len(rows)
+        history.append(actions)
+        step = batch.step(actions)
+        returns += step.rewards
+    taken = np.ascontiguousarray(np.transpose(history))
+    events = np.zeros((config.players, config.seats, 1 + len(EVENTS)), np.int64)
+    _tally(openings, taken, np.zeros((0, 32), np.int8), events)
+    return Played(returns, taken, events, seconds, decisions)

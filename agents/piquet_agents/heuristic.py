@@ -1,0 +1,177 @@
+"""A club player's rules of thumb, compiled. It is also the searchers' model of a sensible opponent."""
+
+import numpy as np
+
+from piquet_agents.base import Policy, certain
+from piquet_agents.knowledge import (
+    ASKED_DISCARD,
+    ASKED_LEAD,
+    discard_bounds,
+    discarding,
+    failed_suits,
+    known_held,
+    legal_calls_in,
+    outstanding,
+    own_seat,
+    plane,
+    point_suits,
+    question,
+    table_cards,
+)
+from piquet_env.actions import PASS, Action
+from piquet_env.cards import ACE, KING, QUEEN, TEN, Card, Cards
+from piquet_env.engine.bits import above, bit, count, gather, has, highest, lowest, rank_of, suit_cards, suit_of
+from piquet_env.engine.holdings import best_call, longest_suit, point_cards
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.play import playable
+from piquet_env.engine.state import ELDER, Game, counting_cards
+from piquet_env.layout import OWN, SEAT
+
+# What it is worth to keep a card, in rough points.
+_BY_RANK = (0.0, 0.2, 0.5, 1.0, 1.6, 2.6, 4.6, 9.0)
+_IN_POINT = (0.0, 0.0, 0.0, 1.5, 3.5, 5.5, 6.0, 6.0, 6.0)  # by the point's length
+_TOWARDS_QUINT = (0.0, 0.0, 0.0, 1.0, 5.0, 14.0)  # by cards held of the five
+_TOWARDS_QUATORZE = (0.0, 0.0, 0.4, 4.5, 14.0)  # by cards held of the four
+_WORTH_A_DRAW = (6.5, 5.0)  # to elder, to younger
+
+
+@kernel
+def point_suit(hand: Cards) -> Cards:
+    return suit_of(lowest(point_cards(hand, longest_suit(hand)))) if hand else 0
+
+
+@kernel
+def keeping_worth(card: Card, hand: Cards, gone: Cards, point: Cards, elder: bool) -> float:
+    """`hand` holds the card, `gone` is what has been put out, and `point` the suit kept for the point."""
+    rank, suit = card & 7, hand & suit_of(card)
+    length = count(suit)
+    worth = _BY_RANK[rank] + (_IN_POINT[length] if has(point, card) else 0.25 * length)
+    towards = 0
+    for bottom in range(max(0, rank - 4), min(rank, 3) + 1):
+        quint = 0b11111 << (card & 24) + bottom
+        if quint & gone == 0:
+            towards = max(towards, count(hand & quint))
+    worth += _TOWARDS_QUINT[towards]
+    tierces = suit & suit >> 1 & suit >> 2
+    if has(tierces | tierces << 1 | tierces << 2, card):
+        worth += 1.5
+    if rank >= TEN and gone & rank_of(card) == 0:
+        worth += _TOWARDS_QUATORZE[count(hand & rank_of(card))] * (1 + 0.1 * (rank - TEN))
+    top = highest(suit) & 7
+    if not elder and top >= QUEEN and rank < top and length == ACE - top + 1:
+        worth += 4.0 if top == KING else 1.5
+    return worth
+
+
+@kernel
+def choose_discards(hand: Cards, out: Cards, fewest: int, most: int, elder: bool) -> Cards:
+    """Add to `out` the cards least worth keeping, while a draw is worth more."""
+    while count(out) < most and hand:
+        point, least, worst = point_suit(hand), np.inf, 0
+        cards = hand
+        while cards:
+            worth = keeping_worth(lowest(cards), hand, out, point, elder)
+            if worth < least:
+                least, worst = worth, lowest(cards)
+            cards &= cards - 1
+        if count(out) >= fewest and least > _WORTH_A_DRAW[0 if elder else 1]:
+            break
+        hand &= ~bit(worst)
+        out |= bit(worst)
+    return out
+
+
+@kernel
+def masters(mine: Cards, theirs: Cards) -> Cards:
+    """Those of my cards of one suit that none of theirs can beat."""
+    return mine & above(highest(theirs)) if theirs else mine
+
+
+@kernel
+def _lead(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
+    best, choice = -np.inf, 0
+    for suit in range(4):
+        mine, others = hand & suit_cards(suit), theirs & suit_cards(suit)
+        if mine == 0:
+            continue
+        top, sure = highest(mine), count(masters(mine, others))
+        merit = 2.0 * count(mine) - 0.5 * count(others) + min(sure, 2) + 0.1 * (top & 7)
+        if sure >= count(others):
+            merit += 20
+        elif feared & mine:
+            merit -= 5
+        if merit > best:
+            in_sequence = count(mine) > 1 and others & above(highest(mine & ~bit(top))) & ~above(top) == 0
+            best = merit
+            choice = top if sure or in_sequence else lowest(mine & counting if mine & counting else mine)
+    return choice
+
+
+@kernel
+def _throw(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
+    """The card that can best be spared: not a guard, and not a winner."""
+    least, choice = np.inf, 0
+    for suit in range(4):
+        mine, others = hand & suit_cards(suit), theirs & suit_cards(suit)
+        if mine == 0:
+            continue
+        card, higher = lowest(mine), count(others & above(highest(mine)))
+        worth = 0.1 * (card & 7) + (0.3 if has(counting, card) else 0.0)
+        if count(others) > higher and count(mine) == higher + 1:
+            worth += 4.0 + (count(others) - higher) * (1.5 if feared & mine else 0.5)
+        elif count(masters(mine, others)) >= count(others):
+            worth += 2.5
+        elif count(mine) > higher:
+            worth += 1.0
+        if worth < least:
+            least, choice = worth, card
+    return choice
+
+
+@kernel
+def choose_card(seen: np.ndarray, rules: Game) -> Card:
+    hand, counting = gather(seen, OWN.hand), counting_cards(rules)
+    led, best = table_cards(seen, rules)
+    legal = playable(hand, led)
+    if legal & (legal - 1) == 0:
+        return lowest(legal) if legal else PASS
+    if led >= 0 and legal & suit_of(led):
+        partner_wins = len(rules.hands) == 4 and has(plane(seen, 2, SEAT.played), best)
+        winners = 0 if partner_wins else legal & above(best)
+        return lowest(winners if winners else legal)
+    theirs = feared = 0
+    for who in range(1, len(rules.hands)):
+        if who != 2 or len(rules.hands) != 4:
+            possible = outstanding(seen, rules) & ~failed_suits(seen, rules, who)
+            theirs |= possible
+            feared |= point_suits(seen, who, possible | known_held(seen, who))
+    return _lead(hand, theirs, feared, counting) if led < 0 else _throw(hand, theirs, feared, counting)
+
+
+@kernel
+def sensible_action(seen: np.ndarray, rules: Game, calls: int) -> Action:
+    """`calls` is the legal calls, if he is asked for one."""
+    asked = question(seen)
+    if asked >= ASKED_LEAD:
+        return choose_card(seen, rules)
+    if asked != ASKED_DISCARD:
+        return best_call(calls)
+    fewest, most = discard_bounds(seen, rules)
+    hand, out = gather(seen, OWN.hand), gather(seen, OWN.discards)
+    return discarding(seen, rules, choose_discards(hand, out, fewest, most, own_seat(seen, rules) == ELDER))
+
+
+@kernel
+def _choose_all(observations: np.ndarray, masks: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        out[row] = sensible_action(observations[row], rules[0], legal_calls_in(masks[row]))
+
+
+class HeuristicAgent(Policy):
+    def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:
+        actions = np.empty(len(masks), np.int64)
+        _choose_all(observations, masks, self.rules, actions)
+        return actions
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return certain(self.choose(observations, masks), masks.shape[1])

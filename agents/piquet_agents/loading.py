@@ -1,0 +1,129 @@
+"""From a name, a file or `module:factory` to an agent."""
+
+import importlib
+import inspect
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.storage import read_tensors
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError, brief, unknown
+from piquet_env.seat import actor_of
+
+# Imported only when asked for, so that `random` does not wait for the searchers.
+NAMED = {
+    "random": "piquet_agents.random:RandomAgent",
+    "heuristic": "piquet_agents.heuristic:HeuristicAgent",
+    "pimc": "piquet_agents.pimc:PimcAgent",
+    "ismcts": "piquet_agents.ismcts:IsmctsAgent",
+    "selfplay": "piquet_agents.selfplay:selfplay",
+    "expert": "piquet_agents.expert:ExpertAgent",
+}
+ANY_TABLE = ("random", "heuristic")
+WEIGHTS_FILE = "agent.safetensors"
+_FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """`pimc:samples=64` as its name and its settings."""
+    name, colon, tail = spec.strip().rpartition(":")
+    if not colon or "=" not in tail or os.path.exists(spec):
+        return spec.strip(), {}
+    settings = {}
+    for setting in filter(str.strip, tail.split(",")):
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise PiquetError(f"a setting is name=value, not {brief(setting)}")
+        try:
+            settings[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
+        except ValueError:
+            settings[key] = text
+    return name, settings
+
+
+def _imported(target: str) -> Any:
+    module, name = target.split(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *arguments: Any) -> Any:
+    allowed = list(inspect.signature(factory).parameters)[len(arguments) :]
+    for key in settings:
+        if key not in allowed:
+            raise unknown(f"setting of {name}", key, allowed)
+    return factory(*arguments, **settings)
+
+
+def _from_file(path: Path, config: Config, seed: int | None, temperature: float | None = None) -> Any:
+    if path.suffix == ".zip":
+        # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
+        for found in entry_points(group="piquet_agents", name="load_sb3"):
+            return found.load()(path, config, seed, 1 if temperature is None else temperature)
+    header, tensors = read_tensors(path, "weights", "table")
+    if header["format"] == "weights":
+        stored = _imported("piquet_agents.neural:stored_network")
+        return stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
+    if temperature is not None:
+        raise PiquetError(f"{path} is a table, which has no temperature")
+    return _imported("piquet_agents.tabular:stored_table")(path, header, tensors, config, seed)
+
+
+def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Any:
+    # A console script, unlike `python`, does not look in the current folder.
+    if os.getcwd() not in sys.path and "" not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        factory = _imported(name)
+    except (ImportError, AttributeError) as error:
+        raise PiquetError(f"cannot load the agent {name!r}: {error}") from None
+    agent = factory(seed=seed, **options)
+    actor_of(agent)
+    return agent
+
+
+class _AtRoundTable:
+    """A two-player agent, shown only the deal that it is playing."""
+
+    def __init__(self, agent: Any, size: int):
+        self.agent, self.size = agent, size
+
+    def act(self, observations: Any, action_masks: Any, game_ids: Any = None) -> Any:
+        deals = np.ascontiguousarray(np.asarray(observations)[..., : self.size])
+        if game_ids is None:
+            return getattr(self.agent, "act", self.agent)(deals, action_masks)
+        return actor_of(self.agent)(deals, action_masks, game_ids)
+
+
+def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
+    """An agent for the game that `options` describe. docs/agents.md lists the names and their settings."""
+    config = Config.of(**options)
+    if not isinstance(spec, str | PathLike):
+        raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
+    if config.accounts:
+        pair = config.but(variant="piquet", players=2, tours=1, render_side="open")
+        return _AtRoundTable(load(spec, seed, **pair.options()), pair.observation_size)
+    name, settings = split_spec(os.fspath(spec))
+    if name in NAMED:
+        if config.seats > 2 and name not in ANY_TABLE:
+            raise PiquetError(
+                f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_TABLE)}, "
+                "or weights that were trained for it"
+            )
+        return _build(name, _imported(NAMED[name]), settings, config, seed)
+    path = Path(name).expanduser()
+    if name and path.exists():
+        return _build(name, _from_file, settings, path / WEIGHTS_FILE if path.is_dir() else path, config, seed)
+    if _FACTORY.fullmatch(name) and name.split(":")[0] not in NAMED:
+        return _from_factory(name, seed, options | settings)
+    if path.suffix or len(path.parts) > 1:
+        raise PiquetError(f"there is no file {name}")
+    raise unknown("agent", name, [*NAMED, "a file", "module:factory"])

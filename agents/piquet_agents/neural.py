@@ -1,0 +1,85 @@
+"""A trained network that plays through numpy."""
+
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.base import Policy
+from piquet_agents.discards import in_mode
+from piquet_agents.features import featurize
+from piquet_agents.network import Shape, forward, set_matrix
+from piquet_agents.storage import Tensors, trained_for, write_tensors
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError, real, whole
+
+_ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
+
+
+class NetworkAgent(Policy):
+    """`temperature` 1 is the policy as trained, and 0 always takes its likeliest action."""
+
+    def __init__(self, config: Config, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1):
+        super().__init__(config, seed)
+        self.shape, self.temperature = shape, real("temperature", temperature)
+        self.layers = {
+            name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
+            for name in shape.layers()
+        }
+
+    def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        weight, bias = self.layers[name]
+        outputs = inputs.reshape(-1, len(weight)) @ weight
+        outputs += bias
+        return outputs.reshape(*inputs.shape[:-1], -1)
+
+    def _logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        features = featurize(observations, masks, self.rules)
+        suits, table = features.suits.astype(np.float32), features.table.astype(np.float32)
+        output = forward(self.shape, self._layer, lambda x: np.maximum(x, 0, out=x), suits, table)
+        parts = [output.cards, output.calls]
+        if masks.shape[1] > FIRST_DISCARD:
+            by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
+            parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
+        return np.where(masks, np.hstack(parts), -np.inf)
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = masks.astype(np.float64)
+        choosing = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
+        for first in range(0, len(choosing), _ROWS_AT_ONCE):
+            rows = choosing[first : first + _ROWS_AT_ONCE]
+            logits = self._logits(observations[rows], masks[rows])
+            logits -= logits.max(axis=1, keepdims=True)
+            weights = np.exp(logits / self.temperature, dtype=np.float64) if self.temperature else logits == 0
+            probabilities[rows] = weights / weights.sum(axis=1, keepdims=True)
+        return probabilities
+
+
+def save_weights(path: str | PathLike, config: Config, shape: Shape, weights: Tensors, **about: Any) -> None:
+    write_tensors(path, "weights", {"options": config.options(), "shape": asdict(shape), **about}, weights)
+
+
+def network_agent(
+    config: Config, discard: str, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1
+) -> Policy:
+    """A network that learned with this `discard`, to play under `config`."""
+    return in_mode(NetworkAgent(config.but(discard=discard), shape, weights, seed, temperature), config)
+
+
+def stored_network(
+    path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
+) -> Policy:
+    trained = trained_for(path, header, config)
+    try:
+        shape = Shape(**{name: whole(name, size, 1, 4096) for name, size in header["shape"].items()})
+        sound = shape.seats == config.seats and all(
+            weights[f"{name}.weight"].shape == (outputs, inputs) and weights[f"{name}.bias"].shape == (outputs,)
+            for name, (inputs, outputs) in shape.layers().items()
+        )
+    except (KeyError, TypeError, AttributeError, PiquetError):
+        sound = False
+    if not sound or not all(np.isfinite(tensor).all() for tensor in weights.values()):
+        raise PiquetError(f"{path} is damaged: its weights do not fit its network, or are not finite")
+    return network_agent(config, trained.discard, shape, weights, seed, temperature)

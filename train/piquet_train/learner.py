@@ -1,0 +1,99 @@
+"""A network with its optimisers, and the trainer that plays one."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from piquet_agents.base import cores
+from piquet_agents.neural import network_agent, save_weights
+from piquet_agents.storage import Tensors
+from piquet_agents.workers import Workers
+from piquet_env.config import Config
+from piquet_train.model import Network
+from piquet_train.settings import NetworkSettings
+from piquet_train.trainer import Trainer, prefixed, under
+
+
+def optimizer_state(optimizer: torch.optim.Optimizer) -> Tensors:
+    return {
+        f"{index}/{name}": tensor.detach().cpu().numpy().copy()
+        for index, state in optimizer.state_dict()["state"].items()
+        for name, tensor in state.items()
+    }
+
+
+def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> None:
+    state: dict[int, dict[str, torch.Tensor]] = {}
+    for key, array in tensors.items():
+        index, name = key.split("/")
+        state.setdefault(int(index), {})[name] = torch.tensor(array)
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+
+
+class Learner:
+    def __init__(self, network: Network, muon: bool = False):
+        self.network = network
+        named = dict(network.layers.named_parameters())
+        hidden = [name for name in named if muon and name.endswith("weight") and "_out" not in name]
+        rest = [each for name, each in named.items() if name not in hidden]
+        self.optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)]
+        if muon:
+            matrices = [named[name] for name in hidden]
+            self.optimizers.append(
+                torch.optim.Muon(matrices, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+            )
+
+    def descend(self, loss: torch.Tensor, learning_rate: float) -> None:
+        self.network.zero_grad()
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+        if not torch.isfinite(loss + norm):
+            raise FloatingPointError("the loss")
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = learning_rate
+            optimizer.step()
+
+    def state(self) -> Tensors:
+        state = prefixed("weights", self.network.weights())
+        for number, optimizer in enumerate(self.optimizers):
+            state |= prefixed(f"optimizer{number}", optimizer_state(optimizer))
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        self.network.set_weights(under("weights", state))
+        for number, optimizer in enumerate(self.optimizers):
+            restore_optimizer(optimizer, under(f"optimizer{number}", state))
+
+
+class NetworkTrainer(Trainer):
+    network: Network  # the one that plays
+
+    def __init__(self, settings: NetworkSettings, config: Config, workers: Workers):
+        # The round table is two-player deals, so its agents learn those.
+        pair = config.but(variant="piquet", players=2, tours=1) if config.accounts else config
+        super().__init__(settings, pair, workers)
+        torch.set_num_threads(settings.threads or cores())
+
+    def learning_rate(self, progress: float) -> float:
+        return self.settings.learning_rate * min(1.0, 0.1 + 100 * progress) * (1.005 - progress)
+
+    def agent(self) -> Any:
+        return network_agent(self.config, self.config.discard, self.network.shape, self.network.weights())
+
+    def export(self, path: Path, about: dict[str, Any]) -> None:
+        save_weights(path, self.config, self.network.shape, self.network.weights(), **about)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(array, device=self.network.device)
+
+
+def for_worker(network: Network, workers: Workers) -> Network:
+    """The network itself, or a copy on the CPU to send to Ray."""
+    if not workers.remote:
+        return network
+    with torch.random.fork_rng(devices=[]):
+        copy = Network(network.shape, network.precision)
+    copy.set_weights(network.weights())
+    return copy

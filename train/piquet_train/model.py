@@ -1,0 +1,191 @@
+"""The network in torch, with the heads that only training needs, and its distribution over actions."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from piquet_agents.base import draw
+from piquet_agents.features import SIZES, Features
+from piquet_agents.network import Output, Shape, forward, set_matrix
+from piquet_agents.storage import Tensors, read_tensors, trained_for
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError
+from piquet_train.settings import NetworkSettings
+
+_EXCLUDED = -1e9
+
+
+def hidden_inputs(seats: int) -> int:
+    """For each suit: each other player's hand, his discards, and three depths of the stock."""
+    return 8 * (2 * (seats - 1) + 3)
+
+
+def device_of(settings: NetworkSettings) -> torch.device:
+    name = ("cuda" if torch.cuda.is_available() else "cpu") if settings.device == "auto" else settings.device
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise PiquetError(f"cannot use the device {name!r}: {str(error).splitlines()[0][:200]}") from None
+    return torch.device(name)
+
+
+def wants_bfloat16(precision: str, device: torch.device) -> bool:
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+
+
+def shape_of(settings: NetworkSettings, config: Config) -> Shape:
+    return Shape(config.seats, settings.suit_width, settings.table_width, settings.blocks)
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape, precision: str = "float32"):
+        super().__init__()
+        self.shape, self.precision = shape, precision
+        suit, table = shape.suit_width, shape.table_width
+        extra = {
+            "critic_hidden": (hidden_inputs(shape.seats), suit),
+            "critic_suit": (suit, suit),
+            "critic_pool": (suit, table),
+            "critic_table": (table, table),
+            "value_out": (table, 1),
+            "hands_out": (suit, 8 * (shape.seats - 1)),
+        }
+        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()})
+        for name, layer in self.layers.items():
+            gain = 0.02 if name.endswith("_out") else 1.5 if name.endswith(("_in", "_hidden")) else 0.7
+            nn.init.normal_(layer.weight, std=gain / math.sqrt(layer.in_features))
+            nn.init.zeros_(layer.bias)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def _layer(self, name: str, inputs: Tensor) -> Tensor:
+        layer = self.layers[name]
+        return nn.functional.linear(inputs, layer.weight.to(inputs.dtype), layer.bias.to(inputs.dtype))
+
+    def forward(self, suits: Tensor, table: Tensor) -> Output:
+        dtype = torch.bfloat16 if wants_bfloat16(self.precision, suits.device) else torch.float32
+        return forward(self.shape, self._layer, torch.relu_, suits.to(dtype), table.to(dtype))
+
+    def value(self, output: Output, hidden: Tensor | None = None) -> Tensor:
+        """`hidden` is the cards that the player cannot see. They reach the critic, and never the policy."""
+        suits = self._layer("critic_suit", output.suits)
+        if hidden is not None:
+            suits = suits + self._layer("critic_hidden", hidden.to(suits.dtype))
+        table = self._layer("critic_table", output.table) + self._layer("critic_pool", suits.relu_().sum(1) * 0.5)
+        return self._layer("value_out", table.relu_().float())[:, 0]
+
+    def hands(self, output: Output) -> Tensor:
+        """Logits that each other player holds each card, laid out as the start of `hidden`."""
+        return self._layer("hands_out", output.suits).float()
+
+    def weights(self) -> Tensors:
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()}
+
+    def set_weights(self, weights: Tensors) -> None:
+        self.layers.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def new_network(settings: NetworkSettings, config: Config, salt: int = 0) -> Network:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(np.random.SeedSequence([settings.seed, salt]).generate_state(1)[0]))
+        network = Network(shape_of(settings, config), settings.precision)
+    if path := settings.initial_weights:
+        header, weights = read_tensors(path, "weights")
+        trained_for(path, header, config)
+        try:
+            network.set_weights(weights)
+        except RuntimeError:
+            raise PiquetError(f"{path} has another shape: set the widths and blocks to {header.get('shape')}") from None
+    return network.to(device_of(settings))
+
+
+def scores_of(output: Output) -> Tensor:
+    """[n, SCORES]"""
+    return torch.cat([output.cards, output.calls, output.sizes], dim=1).float()
+
+
+def on_device(features: Features, device: torch.device) -> Features:
+    return Features(*(torch.as_tensor(each, device=device) for each in features))  # type: ignore[arg-type]
+
+
+@cache
+def _set_matrix(pack: str, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return torch.tensor(set_matrix(pack), device=device)
+
+
+class Group(NamedTuple):
+    rows: Any  # an index
+    logits: Tensor  # with illegal actions excluded
+    first: int  # the action that column 0 stands for
+
+
+class Choices:
+    """The logits of a batch. Only the few rows that ask for a discard set get a column for each set."""
+
+    def __init__(self, scores: Tensor, features: Features, pack: str):
+        legal: Any = features.legal
+        self.size, self.device = len(scores), scores.device
+        plain = scores[:, :FIRST_DISCARD].masked_fill(~legal[:, :FIRST_DISCARD], _EXCLUDED)
+        wants_set = legal[:, FIRST_DISCARD:].any(dim=1)
+        if not wants_set.any():
+            self.groups = [Group(slice(None), plain, 0)]
+            return
+        rows, others = wants_set.nonzero()[:, 0], (~wants_set).nonzero()[:, 0]
+        by_slot = scores[rows].gather(1, torch.as_tensor(features.slots)[rows])
+        by_size = scores[rows, -SIZES:].masked_fill(~legal[rows, -SIZES:], _EXCLUDED)
+        sets = torch.cat([by_slot, by_size], dim=1) @ _set_matrix(pack, scores.device)
+        self.groups = [Group(others, plain[others], 0), Group(rows, sets, FIRST_DISCARD)]
+
+    def _by_row(self, parts: Iterator[Tensor]) -> Tensor:
+        found = list(parts)
+        out = found[0].new_zeros(self.size)
+        for group, part in zip(self.groups, found, strict=True):
+            out[group.rows] = part
+        return out
+
+    def each(self, measure: Callable[[Tensor], Tensor]) -> Tensor:
+        """A number for each row, from its logits."""
+        return self._by_row(measure(group.logits) for group in self.groups)
+
+    def logit(self, actions: Tensor) -> Tensor:
+        return self._by_row(
+            group.logits.gather(1, (actions[group.rows] - group.first)[:, None])[:, 0] for group in self.groups
+        )
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.logit(actions) - self.each(lambda logits: logits.logsumexp(dim=1))
+
+    def entropy(self) -> Tensor:
+        return self.each(lambda logits: -(logits.softmax(dim=1) * logits.log_softmax(dim=1)).sum(dim=1))
+
+    def divergence(self, other: "Choices") -> Tensor:
+        """KL(self, other), for the same positions."""
+        logs = [(a.logits.log_softmax(1), b.logits.log_softmax(1)) for a, b in zip(self.groups, other.groups, strict=True)]
+        return self._by_row((ours.exp() * (ours - theirs)).sum(dim=1) for ours, theirs in logs)
+
+    def best(self) -> Tensor:
+        return self._by_row(group.logits.argmax(dim=1) + group.first for group in self.groups)
+
+    def sample(self, keys: np.ndarray) -> np.ndarray:
+        """An action for each row, that depends on its key and not on the rest of the batch."""
+        actions = np.empty(self.size, np.int64)
+        for group in self.groups:
+            rows = group.rows if isinstance(group.rows, slice) else group.rows.cpu().numpy()
+            weights = group.logits.detach().softmax(dim=1).cpu().numpy()
+            if not np.isfinite(weights).all():
+                raise FloatingPointError("the policy")
+            actions[rows] = draw(weights, keys[rows]) + group.first
+        return actions

@@ -1,0 +1,155 @@
+"""Whole games of self-play on the batch, as one table of decisions."""
+
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_agents.base import forks
+from piquet_agents.features import Features, featurize
+from piquet_env.batch import BatchEnv
+from piquet_env.config import Config
+from piquet_env.engine.bits import spread, wide
+from piquet_env.engine.chance import seed_key
+from piquet_env.engine.exchange import stock_cards, stock_used
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import PLAY, POINT, STOCK_SIZE, blank_games
+from piquet_env.seat import actor_of
+from piquet_train.model import hidden_inputs
+
+Table = dict[str, np.ndarray]
+
+
+class Turn(NamedTuple):
+    """The decisions that a policy is asked for at one step."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    features: Features
+    hidden: np.ndarray
+    keys: np.ndarray  # randomness for this decision
+    seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
+
+
+class Rollout(NamedTuple):
+    """`table` has a row for each decision that was not forced.
+
+    Beside the policy's columns, `reward` is all that the player got until his next row, and `next` is that
+    row, or -1. So a settlement paid on another's move, or after forced cards, reaches whoever earned it.
+    """
+
+    table: Table
+    decisions: int  # with the forced ones
+    env_seconds: float
+
+
+def reward_scale(config: Config) -> float:
+    """Brings a game's reward to about 1."""
+    return 1 if config.reward == "win" else 1 / (config.stake * (30 if config.match == "deal" else 100))
+
+
+@kernel
+def _write_hidden(games: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """What `state()` holds beyond the mover's observation, as planes of 32 cards."""
+    for row in range(len(rows)):
+        game = games[rows[row]]
+        seats, others = len(game.hands), len(game.hands) - 1
+        for step in range(others):
+            seat = (wide(game.turn) + 1 + step) % seats
+            spread(out[row], 32 * step, game.hands[seat])
+            spread(out[row], 32 * (others + step), game.discards[seat] if game.phase < PLAY else 0)
+        top, end = stock_used(game), wide(STOCK_SIZE[game.pack]) if game.phase < POINT else 0
+        for depth in range(3):
+            spread(out[row], 32 * (2 * others + depth), stock_cards(game, top, min(end, top + (3, 5, 8)[depth])))
+
+
+def _hidden(games: np.ndarray, rows: np.ndarray, seats: int) -> np.ndarray:
+    planes = np.empty((len(rows), 4 * hidden_inputs(seats)), np.int8)
+    _write_hidden(games, rows, planes)
+    by_suit = planes.view(np.int64).reshape(len(rows), -1, 4).transpose(0, 2, 1)
+    return np.ascontiguousarray(by_suit).view(np.int8)
+
+
+def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table], opponent: Any = None) -> Rollout:
+    """Play one game in each slot. `policy` gives columns for the table, `action` among them.
+
+    With an `opponent`, the policy has one side of each game, and each side equally often.
+    """
+    batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, **config.options())
+    step, rules, scale = batch.reset(), blank_games(config), reward_scale(config)
+    numbers = np.array(slots)
+    game_keys = forks(numbers + (seed_key(seed) >> 1), 0)
+    sides = 2 if config.seats == 4 else config.players
+    latest = np.full((len(slots), config.players), -1)
+    parts: list[Table] = []
+    links, payments = [], []
+    size = decisions = moves = 0
+    env_seconds = 0.0
+    while not step.terminated.all():
+        masks, live = step.action_mask.view(bool), ~step.terminated
+        actions = masks.argmax(axis=1)
+        choosing = live & (batch.legal_counts() > 1)
+        if opponent is not None:
+            theirs = np.flatnonzero(choosing & (step.player % sides != numbers % sides))
+            if len(theirs):
+                shown = step.observation[theirs], step.action_mask[theirs], game_keys[theirs] >> 2
+                actions[theirs] = actor_of(opponent)(*shown)
+            choosing[theirs] = False
+        if len(rows := np.flatnonzero(choosing)):
+            players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]
+            features, hidden = featurize(observations, shown_masks, rules), _hidden(batch.games, rows, config.seats)
+            keys = forks(game_keys[rows], moves + 1), forks(game_keys[rows] ^ players, 0)
+            parts.append(policy(Turn(observations, shown_masks, features, hidden, *keys)))
+            actions[rows] = parts[-1]["action"]
+            added = size + np.arange(len(rows))
+            links.append((latest[rows, players], added))
+            latest[rows, players] = added
+            size += len(rows)
+        decisions, moves = decisions + int(live.sum()), moves + 1
+        started = time.perf_counter()
+        step = batch.step(actions)
+        env_seconds += time.perf_counter() - started
+        paid = step.rewards != 0
+        payments.append((latest[paid], step.rewards[paid] * scale))
+    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+    # The spare last entry takes what belongs to row -1: that which came before a player's first decision.
+    rewards, following = np.zeros(size + 1, np.float32), np.full(size + 1, -1)
+    for earners, amounts in payments:
+        rewards[earners] += amounts
+    for earlier, later in links:
+        following[earlier] = later
+    return Rollout(table | {"reward": rewards[:-1], "next": following[:-1]}, decisions, env_seconds)
+
+
+def split(games: int, chunks: int) -> list[range]:
+    cuts = sorted({games * part // chunks for part in range(chunks + 1)})
+    return [range(first, end) for first, end in pairwise(cuts)]
+
+
+def joined(rollouts: list[Rollout]) -> Rollout:
+    if len(rollouts) == 1:
+        return rollouts[0]
+    tables, size = [], 0
+    for table, *_ in rollouts:
+        if rows := len(table["next"]):
+            tables.append(table | {"next": np.where(table["next"] < 0, -1, table["next"] + size)})
+            size += rows
+    table = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+    return Rollout(table, sum(each.decisions for each in rollouts), sum(each.env_seconds for each in rollouts))
+
+
+@kernel
+def _advantages(rewards: np.ndarray, values: np.ndarray, following: np.ndarray, decay: float, out: np.ndarray) -> None:
+    for row in range(len(out) - 1, -1, -1):
+        later = following[row]
+        ahead = values[later] + decay * out[later] if later >= 0 else 0.0
+        out[row] = rewards[row] + ahead - values[row]
+
+
+def advantages(table: Table, gae_lambda: float) -> np.ndarray:
+    """Undiscounted GAE, along each player's own decisions."""
+    out = np.empty_like(table["reward"])
+    _advantages(table["reward"], table["value"], table["next"], gae_lambda, out)
+    return out

@@ -1,0 +1,157 @@
+"""Every trainer's settings: their defaults, their limits, and their TOML file. It imports no torch."""
+
+import tomllib
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from piquet_env.errors import PiquetError, brief, flag, one_of, real, unknown, whole
+from piquet_env.files import encoding_of
+
+VERSION = 1
+_LARGEST_FILE = 2**20
+_SMALLEST = 1e-12
+
+
+def setting(default: Any, help: str, *limits: Any) -> Any:
+    """`limits` is the least and the most of a number, or the choices of a word."""
+    return field(default=default, metadata={"help": help, "limits": limits})
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = setting(0, "fixes the deals and all other randomness")
+    steps: int = setting(0, "stop after this many decisions (iterations, for CFR); 0 for no limit")
+    minutes: float = setting(0.0, "stop after this long; with no budget at all, 5 minutes")
+    checkpoint_seconds: float = setting(30.0, "time between checkpoints, each with a point of the curve")
+    curve_deals: int = setting(300, "duplicate deals for each point of the learning curve; 0 for none")
+    report_deals: int = setting(2000, "duplicate deals for the closing arena report; 0 for none")
+    exploitability: bool = setting(False, "add exact exploitability to the curve (tiny and small packs)")
+    workers: int = setting(0, "local Ray workers for rollouts and arena games")
+    ray_address: str = setting("", "a Ray cluster to join instead")
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value, limits = getattr(self, each.name), each.metadata["limits"]
+            if each.type is bool:
+                value = flag(each.name, value)
+            elif each.type is int:
+                value = whole(each.name, int(value) if isinstance(value, float) and value % 1 == 0 else value, *limits)
+            elif each.type is float:
+                value = real(each.name, value, *limits)
+            elif limits:
+                one_of(each.name, value, limits)
+            elif not isinstance(value, str):
+                raise PiquetError(f"{each.name} must be text, not {brief(value)}")
+            object.__setattr__(self, each.name, value)
+        if not self.steps and not self.minutes:
+            object.__setattr__(self, "minutes", 5.0)
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        names = [each.name for each in fields(cls)]
+        for name in given:
+            if name not in names:
+                raise unknown("setting", name, names)
+        return cls(**given)
+
+
+@dataclass(frozen=True)
+class NetworkSettings(Settings):
+    device: str = setting("cpu", "a torch device: cpu, cuda, mps, or auto")
+    threads: int = setting(0, "torch's threads; 0 for one a core")
+    precision: str = setting("auto", "auto is bfloat16 where the hardware has it", "auto", "float32", "bfloat16")
+    suit_width: int = setting(128, "width of the stream that each suit has", 8, 4096)
+    table_width: int = setting(192, "width of the stream for the table", 8, 4096)
+    blocks: int = setting(2, "residual blocks", 1, 32)
+    learning_rate: float = setting(1e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    initial_weights: str = setting("", "a weights file to start from")
+
+
+@dataclass(frozen=True)
+class PpoSettings(NetworkSettings):
+    learning_rate: float = setting(2e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    optimizer: str = setting("muon", "for the hidden layers; the rest use Adam", "muon", "adam")
+    games: int = setting(1024, "whole games in each rollout", 1, 2**20)
+    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    minibatch: int = setting(4096, "decisions in each gradient step", 1)
+    epochs: int = setting(1, "passes over each rollout", 1)
+    gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
+    clip: float = setting(0.2, "PPO's limit on the change of a probability", _SMALLEST)
+    entropy: float = setting(0.03, "weight of the entropy bonus at the start")
+    final_entropy: float = setting(0.005, "and at the end")
+    critic: str = setting("state", "what the critic sees", "state", "observation")
+    hand_loss: float = setting(1.0, "weight of predicting the other hands; 0 for none")
+    opponent: str = setting("", "a fixed agent to learn a best response to, instead of self-play")
+
+
+@dataclass(frozen=True)
+class MmdSettings(PpoSettings):
+    entropy: float = setting(0.1, "pull of the uniform magnet at the start")
+    final_entropy: float = setting(0.02, "and at the end")
+    proximity: float = setting(0.5, "weight of the divergence from the last policy")
+
+
+@dataclass(frozen=True)
+class NfspSettings(NetworkSettings):
+    games: int = setting(512, "whole games in each rollout", 1, 2**20)
+    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    minibatch: int = setting(512, "decisions in each gradient step", 1)
+    updates: int = setting(16, "gradient steps of each network after each rollout", 1)
+    anticipation: float = setting(0.1, "share of games in which a player follows the best response", _SMALLEST, 1)
+    exploration: float = setting(0.1, "the best response's epsilon at the start; it falls to nothing", 0, 1)
+    replay: int = setting(100_000, "transitions kept for the best response", 1, 10**8)
+    reservoir: int = setting(200_000, "decisions kept for the average policy", 1, 10**8)
+
+
+@dataclass(frozen=True)
+class Sb3Settings(NetworkSettings):
+    envs: int = setting(256, "games at once", 1, 2**16)
+    n_steps: int = setting(32, "decisions of each game in a rollout", 2, 2**16)
+    minibatch: int = setting(512, "decisions in each gradient step", 2)
+    epochs: int = setting(1, "passes over each rollout", 1)
+    gae_lambda: float = setting(0.9, "over the learner's decisions", 0, 1)
+    entropy: float = setting(0.02, "weight of the entropy bonus")
+    pool: int = setting(4, "past versions kept as opponents", 1, 100)
+    pool_every: int = setting(5, "rollouts between additions to the pool", 1)
+
+
+@dataclass(frozen=True)
+class CfrSettings(Settings):
+    method: str = setting("dcfr", "CFR+, discounted CFR or external sampling", "cfr+", "dcfr", "mccfr")
+    target: float = setting(0.0, "stop at the first checkpoint with this exploitability or less")
+    exploitability: bool = setting(True, "add exact exploitability to the curve")
+
+
+SETTINGS: dict[str, type[Settings]] = {
+    "sb3": Sb3Settings,
+    "ppo": PpoSettings,
+    "mmd": MmdSettings,
+    "nfsp": NfspSettings,
+    "cfr": CfrSettings,
+}
+
+
+def read_toml(path: str | PathLike) -> dict[str, Any]:
+    """A settings file. Keys may be spelled as the flags are, with hyphens."""
+    try:
+        with Path(path).open("rb") as file:
+            raw = file.read(_LARGEST_FILE + 1)
+        if len(raw) > _LARGEST_FILE:
+            raise ValueError("a settings file may be 1 MB at most")
+        data = _plain_keys(tomllib.loads(raw.decode(encoding_of(raw)).replace("\r\n", "\n").replace("\r", "\n")))
+    except OSError as error:
+        raise PiquetError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise PiquetError(f"{path}: {error}") from None
+    if whole("version", data.pop("version", VERSION), 1) > VERSION:
+        raise PiquetError(f"{path} is from a newer release: upgrade piquet-env")
+    return data
+
+
+def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key.lower().replace("-", "_"): _plain_keys(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+    }

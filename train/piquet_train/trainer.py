@@ -1,0 +1,48 @@
+"""What a run asks of an algorithm."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.storage import Tensors
+from piquet_agents.workers import Workers
+from piquet_env.config import Config
+
+
+class Trainer:
+    """An iteration depends only on the settings, its number and `state()`, so a resumed run repeats it exactly."""
+
+    def __init__(self, settings: Any, config: Config, workers: Workers):
+        self.settings, self.config, self.workers = settings, config, workers
+
+    def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+        """Learn a little; give the steps taken and figures to log. `progress` runs from 0 to 1."""
+        raise NotImplementedError
+
+    def state(self) -> Tensors:
+        raise NotImplementedError
+
+    def restore(self, state: Tensors) -> None:
+        raise NotImplementedError
+
+    def agent(self) -> Any:
+        """The agent as it now is."""
+        raise NotImplementedError
+
+    def export(self, path: Path, about: dict[str, Any]) -> None:
+        """Write the agent to a file that `piquet_agents.load` reads."""
+        raise NotImplementedError
+
+    def seed_for(self, iteration: int) -> int:
+        """Of 128 bits, so no training deal comes from a seed that anyone would type for a test."""
+        words = np.random.SeedSequence([self.settings.seed, iteration]).generate_state(2, np.uint64)
+        return int(words[0]) << 64 | int(words[1])
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(f"{prefix}/"): each for name, each in tensors.items() if name.startswith(f"{prefix}/")}
