@@ -41,15 +41,24 @@ class State:
         state._begin(config, key, slot, episode, start)
         return state
 
+    @classmethod
+    def resumed(cls, config: Config, games: np.ndarray, pack: np.ndarray, history: list[Action]) -> "State":
+        """Take up a record that the engine has played to a decision, from this pack by these actions."""
+        state, game = cls.__new__(cls), games[0]
+        settings = np.array([[game["elder"], 1, *(game["totals"] - game["points"])]], np.int64)
+        state._take(config, games, Start(settings, pack.reshape(1, 1, 32).copy()), history)
+        return state
+
     def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
         blank, usual = _defaults(config)
-        self._start = usual if start is None else read_start(config, [start])
-        self.config = config
-        self.games = blank.copy()
-        drive.start(self.games, key, slot, np.array([episode]), *self._start)
-        self.player: int = drive.player_to_move(self.games)
-        self._first_elder = self.games["elder"].item()
-        self.history: list[Action] = []
+        games, given = blank.copy(), usual if start is None else read_start(config, [start])
+        drive.start(games, key, slot, np.array([episode]), *given)
+        self._take(config, games, given, [])
+
+    def _take(self, config: Config, games: np.ndarray, start: Start, history: list[Action]) -> None:
+        self.config, self.games, self._start, self.history = config, games, start, history
+        self.player: int = drive.player_to_move(games)
+        self._first_elder = games["elder"].item()
         self.rewards = np.zeros(config.players)
         self._returns = np.zeros(config.players)
         self._over = False

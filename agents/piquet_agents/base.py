@@ -75,14 +75,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[int, range], None], rows: int, threads: int) -> None:
-    """Call `work(thread, its rows)` on each thread. Kernels release the GIL."""
+def in_threads(work: Callable[[range], None], rows: int, threads: int) -> None:
+    """Call `work(its rows)` on each thread. Kernels release the GIL."""
     threads = min(threads, rows)
     if threads <= 1:
-        work(0, range(rows))
+        work(range(rows))
         return
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda thread: work(thread, range(thread, rows, threads)), range(threads)))
+        list(pool.map(work, [range(thread, rows, threads) for thread in range(threads)]))
 
 
 class Agent:

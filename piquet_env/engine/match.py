@@ -23,24 +23,24 @@ FORFEITS = (250, 500, 2500, 1000)
 
 
 @kernel
-def _margin(game: Game, side: int) -> int:
+def margin(game: Game, side: int) -> int:
     """The sum of a side's differences from the others."""
-    margin = 0
+    ahead = 0
     for other in range(sides(game)):
-        margin += wide(game.totals[side]) - wide(game.totals[other])
-    return margin
+        ahead += wide(game.totals[side]) - wide(game.totals[other])
+    return ahead
 
 
 @kernel
 def _settlement(game: Game, side: int) -> int:
-    margin = _margin(game, side)
+    ahead = margin(game, side)
     loser = wide(min(game.totals[0], game.totals[1]))
     if game.match == HUNDRED and game.double_under_fifty and loser < GAME // 2:
-        return 2 * margin
-    if game.match == RUBICON and margin != 0:
+        return 2 * ahead
+    if game.match == RUBICON and ahead != 0:
         extra = GAME + (2 * loser if loser < GAME else 0)
-        return margin + extra if margin > 0 else margin - extra
-    return margin
+        return ahead + extra if ahead > 0 else ahead - extra
+    return ahead
 
 
 @kernel
@@ -115,7 +115,7 @@ def collect(game: Game, player: int, stake: float) -> float:
         return _wins(game, player) if game.phase == OVER else 0.0
     earned = wide(game.balances[player])
     if game.reward == DENSE and game.phase != OVER and seat_of(game, player) >= 0:
-        earned += _margin(game, side_of(game, seat_of(game, player)))
+        earned += margin(game, side_of(game, seat_of(game, player)))
     due = earned - wide(game.paid[player])
     game.paid[player] = earned
     return due * stake

@@ -1,5 +1,7 @@
 """A network with its optimisers, and the trainer that plays one."""
 
+import ctypes
+import platform
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +69,15 @@ class Learner:
             restore_optimizer(optimizer, under(f"optimizer{number}", state))
 
 
+def _keep_freed_memory() -> None:
+    """glibc gives large blocks back at once, and faulting them in again is a third of a step on the CPU."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 512 << 20)
+
+
 class NetworkTrainer(Trainer):
     network: Network  # the one that plays
 
@@ -75,6 +86,7 @@ class NetworkTrainer(Trainer):
         pair = config.but(variant="piquet", players=2, tours=1) if config.accounts else config
         super().__init__(settings, pair, workers)
         torch.set_num_threads(settings.threads or cores())
+        _keep_freed_memory()
 
     def learning_rate(self, progress: float) -> float:
         return self.settings.learning_rate * min(1.0, 0.1 + 100 * progress) * (1.005 - progress)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,14 +16,10 @@ from piquet_agents.storage import Tensors, read_tensors, trained_for
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
+from piquet_train.privileged import hidden_inputs
 from piquet_train.settings import NetworkSettings
 
 _EXCLUDED = -1e9
-
-
-def hidden_inputs(seats: int) -> int:
-    """For each suit: each other player's hand, his discards, and three depths of the stock."""
-    return 8 * (2 * (seats - 1) + 3)
 
 
 def device_of(settings: NetworkSettings) -> torch.device:
@@ -57,7 +53,7 @@ class Network(nn.Module):
             "critic_suit": (suit, suit),
             "critic_pool": (suit, table),
             "critic_table": (table, table),
-            "value_out": (table, 1),
+            "value_out": (table, 2),
             "hands_out": (suit, 8 * (shape.seats - 1)),
         }
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()})
@@ -78,13 +74,14 @@ class Network(nn.Module):
         dtype = torch.bfloat16 if wants_bfloat16(self.precision, suits.device) else torch.float32
         return forward(self.shape, self._layer, torch.relu_, suits.to(dtype), table.to(dtype))
 
-    def value(self, output: Output, hidden: Tensor | None = None) -> Tensor:
-        """`hidden` is the cards that the player cannot see. They reach the critic, and never the policy."""
+    def value(self, output: Output, hidden: Tensor | None = None, forecast: Tensor | None = None) -> Tensor:
+        """`hidden` and `forecast` are from piquet_train.privileged."""
         suits = self._layer("critic_suit", output.suits)
         if hidden is not None:
             suits = suits + self._layer("critic_hidden", hidden.to(suits.dtype))
         table = self._layer("critic_table", output.table) + self._layer("critic_pool", suits.relu_().sum(1) * 0.5)
-        return self._layer("value_out", table.relu_().float())[:, 0]
+        value, trust = self._layer("value_out", table.relu_()).float().unbind(dim=1)
+        return value if forecast is None else value + (0.7 + trust) * forecast
 
     def hands(self, output: Output) -> Tensor:
         """Logits that each other player holds each card, laid out as the start of `hidden`."""
@@ -114,6 +111,12 @@ def new_network(settings: NetworkSettings, config: Config, salt: int = 0) -> Net
 def scores_of(output: Output) -> Tensor:
     """[n, SCORES]"""
     return torch.cat([output.cards, output.calls, output.sizes], dim=1).float()
+
+
+def padded(rows: np.ndarray, device: torch.device) -> Tensor:
+    """Rows of zeros added, up to one of a few sizes: torch builds a bfloat16 kernel for each new shape."""
+    spare = -len(rows) % (64 if len(rows) <= 1024 else 512)
+    return torch.as_tensor(np.concatenate([rows, np.zeros((spare, *rows.shape[1:]), rows.dtype)]), device=device)
 
 
 def on_device(features: Features, device: torch.device) -> Features:
@@ -156,25 +159,33 @@ class Choices:
             out[group.rows] = part
         return out
 
-    def each(self, measure: Callable[[Tensor], Tensor]) -> Tensor:
-        """A number for each row, from its logits."""
-        return self._by_row(measure(group.logits) for group in self.groups)
+    @cached_property
+    def probs(self) -> list[Tensor]:
+        return [group.logits.softmax(dim=1) for group in self.groups]
 
-    def logit(self, actions: Tensor) -> Tensor:
+    @cached_property
+    def log_probs(self) -> list[Tensor]:
+        return [group.logits.log_softmax(dim=1) for group in self.groups]
+
+    def _taken(self, columns: list[Tensor], actions: Tensor) -> Tensor:
         return self._by_row(
-            group.logits.gather(1, (actions[group.rows] - group.first)[:, None])[:, 0] for group in self.groups
+            each.gather(1, (actions[group.rows] - group.first)[:, None])[:, 0]
+            for group, each in zip(self.groups, columns, strict=True)
         )
 
+    def logit(self, actions: Tensor) -> Tensor:
+        return self._taken([group.logits for group in self.groups], actions)
+
     def log_prob(self, actions: Tensor) -> Tensor:
-        return self.logit(actions) - self.each(lambda logits: logits.logsumexp(dim=1))
+        return self._taken(self.log_probs, actions)
 
     def entropy(self) -> Tensor:
-        return self.each(lambda logits: -(logits.softmax(dim=1) * logits.log_softmax(dim=1)).sum(dim=1))
+        return self._by_row(-(ours * logs).sum(dim=1) for ours, logs in zip(self.probs, self.log_probs, strict=True))
 
     def divergence(self, other: "Choices") -> Tensor:
         """KL(self, other), for the same positions."""
-        logs = [(a.logits.log_softmax(1), b.logits.log_softmax(1)) for a, b in zip(self.groups, other.groups, strict=True)]
-        return self._by_row((ours.exp() * (ours - theirs)).sum(dim=1) for ours, theirs in logs)
+        parts = zip(self.probs, self.log_probs, other.log_probs, strict=True)
+        return self._by_row((probs * (ours - theirs)).sum(dim=1) for probs, ours, theirs in parts)
 
     def best(self) -> Tensor:
         return self._by_row(group.logits.argmax(dim=1) + group.first for group in self.groups)

@@ -13,22 +13,28 @@ from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_train.learner import Learner, NetworkTrainer, for_worker
-from piquet_train.model import Choices, Network, new_network, on_device, scores_of
-from piquet_train.rollout import Rollout, Table, Turn, advantages, joined, play, split
+from piquet_train.model import Choices, Network, new_network, on_device, padded, scores_of
+from piquet_train.privileged import forecasts, hidden_cards
+from piquet_train.rollout import Rollout, Table, Turn, advantages, joined, minibatches, play, split
 from piquet_train.settings import PpoSettings
 
+_CRITIC_INPUTS = {"observation": (), "state": ("hidden",), "playout": ("hidden", "forecast")}
 
-def _roll(network: Network, sees_state: bool, config: Config, seed: int, slots: range, opponent: Any) -> Rollout:
+
+def _roll(network: Network, critic: str, config: Config, seed: int, slots: range, opponent: Any) -> Rollout:
     def policy(turn: Turn) -> Table:
-        features = on_device(turn.features, network.device)
-        output = network(features.suits, features.table)
-        hidden = torch.as_tensor(turn.hidden, device=network.device) if sees_state else None
-        scores = scores_of(output)
-        return turn.features._asdict() | {
-            "hidden": turn.hidden,
+        rows, device = len(turn.keys), network.device
+        output = network(padded(turn.features.suits, device), padded(turn.features.table, device))
+        truth = {"hidden": hidden_cards(turn.games, config)}
+        if critic == "playout":
+            truth["forecast"] = forecasts(turn.games, config)
+        told = [padded(truth[name], device) for name in _CRITIC_INPUTS[critic]]
+        value = network.value(output, *told)[:rows]
+        scores = scores_of(output)[:rows]
+        return turn.features._asdict() | truth | {
             "scores": scores.cpu().numpy(),
-            "value": network.value(output, hidden).cpu().numpy(),
-            "action": Choices(scores, features, config.pack_name).sample(turn.keys),
+            "value": value.cpu().numpy(),
+            "action": Choices(scores, on_device(turn.features, device), config.pack_name).sample(turn.keys),
         }
 
     with torch.inference_mode():
@@ -54,7 +60,7 @@ class Ppo(NetworkTrainer):
         now = Choices(scores_of(output), features, self.config.pack_name)
         before = Choices(batch["scores"], features, self.config.pack_name)
         ratio = (now.log_prob(batch["action"]) - before.log_prob(batch["action"])).exp()
-        value = self.network.value(output, batch["hidden"] if self.settings.critic == "state" else None)
+        value = self.network.value(output, *(batch[name] for name in _CRITIC_INPUTS[self.settings.critic]))
         losses = {
             "policy": self.policy_loss(now, before, ratio, batch["advantage"]),
             "value": (value - batch["target"]).square().mean(),
@@ -68,7 +74,7 @@ class Ppo(NetworkTrainer):
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         settings, seed, started = self.settings, self.seed_for(iteration), time.perf_counter()
-        shared = (for_worker(self.network, self.workers), settings.critic == "state", self.config, seed)
+        shared = (for_worker(self.network, self.workers), settings.critic, self.config, seed)
         jobs = [(*shared, slots, self.opponent) for slots in split(settings.games, settings.chunks)]
         table, decisions, env_seconds = joined(list(self.workers.map(_roll, jobs)))
         advantage = advantages(table, settings.gae_lambda)
@@ -80,7 +86,7 @@ class Ppo(NetworkTrainer):
         shuffler = np.random.default_rng(seed)
         for _ in range(settings.epochs):
             order = shuffler.permutation(len(advantage))
-            for rows in np.array_split(order, max(1, round(len(order) / settings.minibatch))):
+            for rows in minibatches(order, settings.minibatch):
                 losses = self._losses({name: self.tensor(column.take(rows, 0)) for name, column in table.items()})
                 total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()
                 self.learner.descend(total, self.learning_rate(progress))

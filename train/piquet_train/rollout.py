@@ -11,13 +11,10 @@ from piquet_agents.base import forks
 from piquet_agents.features import Features, featurize
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.bits import spread, wide
 from piquet_env.engine.chance import seed_key
-from piquet_env.engine.exchange import stock_cards, stock_used
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import PLAY, POINT, STOCK_SIZE, blank_games
+from piquet_env.engine.state import blank_games
 from piquet_env.seat import actor_of
-from piquet_train.model import hidden_inputs
 
 Table = dict[str, np.ndarray]
 
@@ -28,7 +25,7 @@ class Turn(NamedTuple):
     observations: np.ndarray
     masks: np.ndarray
     features: Features
-    hidden: np.ndarray
+    games: np.ndarray  # the true games, for a critic only
     keys: np.ndarray  # randomness for this decision
     seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
 
@@ -50,33 +47,13 @@ def reward_scale(config: Config) -> float:
     return 1 if config.reward == "win" else 1 / (config.stake * (30 if config.match == "deal" else 100))
 
 
-@kernel
-def _write_hidden(games: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
-    """What `state()` holds beyond the mover's observation, as planes of 32 cards."""
-    for row in range(len(rows)):
-        game = games[rows[row]]
-        seats, others = len(game.hands), len(game.hands) - 1
-        for step in range(others):
-            seat = (wide(game.turn) + 1 + step) % seats
-            spread(out[row], 32 * step, game.hands[seat])
-            spread(out[row], 32 * (others + step), game.discards[seat] if game.phase < PLAY else 0)
-        top, end = stock_used(game), wide(STOCK_SIZE[game.pack]) if game.phase < POINT else 0
-        for depth in range(3):
-            spread(out[row], 32 * (2 * others + depth), stock_cards(game, top, min(end, top + (3, 5, 8)[depth])))
-
-
-def _hidden(games: np.ndarray, rows: np.ndarray, seats: int) -> np.ndarray:
-    planes = np.empty((len(rows), 4 * hidden_inputs(seats)), np.int8)
-    _write_hidden(games, rows, planes)
-    by_suit = planes.view(np.int64).reshape(len(rows), -1, 4).transpose(0, 2, 1)
-    return np.ascontiguousarray(by_suit).view(np.int8)
-
-
 def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table], opponent: Any = None) -> Rollout:
     """Play one game in each slot. `policy` gives columns for the table, `action` among them.
 
     With an `opponent`, the policy has one side of each game, and each side equally often.
     """
+    # Dense rewards have the same sum, and spare the critic from carrying points that are already scored.
+    config = config.but(reward="dense") if config.reward == "points" else config
     batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, **config.options())
     step, rules, scale = batch.reset(), blank_games(config), reward_scale(config)
     numbers = np.array(slots)
@@ -99,9 +76,9 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
             choosing[theirs] = False
         if len(rows := np.flatnonzero(choosing)):
             players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]
-            features, hidden = featurize(observations, shown_masks, rules), _hidden(batch.games, rows, config.seats)
+            features = featurize(observations, shown_masks, rules)
             keys = forks(game_keys[rows], moves + 1), forks(game_keys[rows] ^ players, 0)
-            parts.append(policy(Turn(observations, shown_masks, features, hidden, *keys)))
+            parts.append(policy(Turn(observations, shown_masks, features, batch.games.take(rows), *keys)))
             actions[rows] = parts[-1]["action"]
             added = size + np.arange(len(rows))
             links.append((latest[rows, players], added))
@@ -126,6 +103,14 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
 def split(games: int, chunks: int) -> list[range]:
     cuts = sorted({games * part // chunks for part in range(chunks + 1)})
     return [range(first, end) for first, end in pairwise(cuts)]
+
+
+def minibatches(order: np.ndarray, size: int) -> np.ndarray:
+    """Parts of about `size` rows, all of one round length so that torch meets few shapes. A few rows are left out."""
+    parts = max(1, round(len(order) / size))
+    length = len(order) // parts
+    length -= length % 64 if length > 256 else 0
+    return order[: parts * length].reshape(parts, length)
 
 
 def joined(rollouts: list[Rollout]) -> Rollout:

@@ -1,0 +1,125 @@
+"""What the opponent can hold, worked out from one observation."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_agents.deduction import CLUE, SINKS, card_chances, open_places, weigh_hands
+from piquet_agents.knowledge import ASKED_DISCARD, NOT_ASKED, entry, plane, question
+from piquet_agents.worlds import MOST_MOVES, imagine
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, fraction, seed_key
+from piquet_env.engine.state import blank_games
+from piquet_env.errors import PiquetError, flag, whole
+from piquet_env.layout import ROUNDS, SEAT
+from piquet_env.state import State
+from piquet_env.view import checked_observations
+
+_MOST_HANDS = math.comb(20, 12)
+
+
+class Impossible(PiquetError):
+    def __init__(self, *ignored: object) -> None:
+        super().__init__("no hand of the opponent's fits this observation; are the options those of its game?")
+
+
+class Worlds(NamedTuple):
+    games: np.ndarray
+    packs: np.ndarray
+    moves: np.ndarray  # padded with -1
+
+
+class Belief:
+    """Every hand that the opponent can hold. `options` are the environment's.
+
+    With `weighted=False` the hands are all that the rules allow, and equally likely. With `weighted=True`
+    they are the same hands, weighted by how a sensible opponent discards and calls.
+    """
+
+    def __init__(self, observation: Any, weighted: bool = True, **options: Any):
+        config = Config.of(**options)
+        config.require_two_players("a belief")
+        seen = checked_observations(observation, config, batch=False).copy()
+        self._set_up(seen, config, blank_games(config), flag("weighted", weighted), SINKS)
+
+    @classmethod
+    def of(cls, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool, sinks: float = SINKS) -> "Belief":
+        """From an observation that is already checked."""
+        belief = cls.__new__(cls)
+        belief._set_up(seen, config, rules, weighted, sinks)
+        return belief
+
+    def _set_up(self, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool, sinks: float) -> None:
+        self.seen, self.config, self.rules, self.weighted = seen, config, rules, weighted
+        self._sinks = sinks if weighted else 1.0
+        self._clues = np.zeros(ROUNDS, CLUE)
+
+    @cached_property
+    def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
+        places, needed = open_places(self.seen, self.rules[0])
+        room = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
+        if not 0 < room <= _MOST_HANDS or not any(entry(self.seen, who, SEAT.elder) for who in range(2)):
+            raise Impossible
+        hands, weights = np.empty(room, np.int64), np.empty(room)
+        found = weigh_hands(self.seen, self.rules[0], self._clues, self._sinks, self.weighted, np.empty(8), hands, weights)
+        if not found:
+            raise Impossible
+        return hands[:found], weights[:found] / weights[:found].sum()
+
+    @property
+    def hands(self) -> np.ndarray:
+        """The cards that he may now hold, a mask for each possibility; `piquet_env.cards.cards_in` lists one."""
+        return self._weighed[0] & ~plane(self.seen, 1, SEAT.played)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The probability of each of `hands`."""
+        return self._weighed[1]
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """[32]: that he now holds each card."""
+        chances = np.zeros(32)
+        card_chances(self.hands, self.weights, chances)
+        return chances.clip(0, 1)
+
+    def spread(self, n: int, key: int) -> np.ndarray:
+        """`n` indices of `hands`, evenly spaced through the weights, which covers them better than free draws."""
+        return spaced(self.weights, n, key)
+
+    def worlds(self, n: int, key: int, which: np.ndarray | None = None) -> Worlds:
+        """Engine records for search: with `which` of `hands`, or else a fair sample in random order."""
+        if question(self.seen) == NOT_ASKED:
+            raise PiquetError("games can be sampled only from the observation of the player whose turn it is")
+        if which is not None:
+            hands = self._weighed[0][which]
+        elif self.weighted and question(self.seen) <= ASKED_DISCARD:
+            hands = np.zeros(n, np.int64)
+        else:
+            hands = np.random.default_rng(key).permutation(self._weighed[0][self.spread(n, key)])
+        worlds = Worlds(self.rules.repeat(n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+        if not imagine(self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds):
+            raise Impossible
+        return worlds
+
+    def sample_states(self, n: int, seed: int | None = 0) -> list[State]:
+        n, key = whole("n", n, 0, 10**6), seed_key(seed)
+        which = np.random.default_rng(key).choice(len(self.weights), n, p=self.weights)
+        games, packs, moves = self.worlds(n, key, which)
+        return [
+            State.resumed(self.config, games[row : row + 1].copy(), packs[row], moves[row][moves[row] >= 0].tolist())
+            for row in range(n)
+        ]
+
+
+def spaced(weights: np.ndarray, n: int, key: int) -> np.ndarray:
+    """Systematic resampling: `n` indices, in order."""
+    marks = (np.arange(n) + fraction(fork(key, 0))) / n
+    return np.minimum(np.searchsorted(np.cumsum(weights), marks, side="right"), len(weights) - 1)
+
+
+def sample_states(observation: Any, n: int, seed: int | None = 0, weighted: bool = True, **options: Any) -> list[State]:
+    """`n` whole games that agree with the observation of the player to move, who is `state.player` in each."""
+    return Belief(observation, weighted, **options).sample_states(n, seed)

@@ -1,0 +1,94 @@
+"""Judging discards and calls by playing sampled games out with the heuristic."""
+
+import numpy as np
+
+from piquet_agents.belief import Belief
+from piquet_agents.heuristic import choose_discards, keeping_worth, point_suit
+from piquet_agents.knowledge import discard_bounds, own_seat
+from piquet_agents.playout import lead_of, play_out
+from piquet_env.engine.bits import bit, count, gather, lowest, wide
+from piquet_env.engine.exchange import FIRST_OF_SIZE, discarded_by, draw, put_out
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import ELDER, EXCHANGE, Game
+from piquet_env.engine.step import apply, ask
+from piquet_env.layout import OWN
+
+_A_DRAW = 5.0  # roughly what a card must be worth to be kept
+
+
+@kernel
+def _static_merits(seen: np.ndarray, rules: Game, sets: np.ndarray, merits: np.ndarray) -> int:
+    hand, elder = gather(seen, OWN.hand), own_seat(seen, rules) == ELDER
+    fewest, most = discard_bounds(seen, rules)
+    usual, found = choose_discards(hand, 0, fewest, most, elder), 0
+    for action in range(FIRST_OF_SIZE[rules.pack, fewest], FIRST_OF_SIZE[rules.pack, most + 1]):
+        cards = sets[found] = discarded_by(rules.pack, hand, action)
+        merit, point, gone = _A_DRAW * count(cards), point_suit(hand & ~cards), 0
+        while gone != cards:
+            card = lowest(cards & ~gone)
+            merit -= keeping_worth(card, hand & ~gone, gone, point, elder)
+            gone |= bit(card)
+        merits[found] = np.inf if cards == usual else merit + 2 * count(hand & ~cards & point)
+        found += 1
+    return found
+
+
+def likely_discards(seen: np.ndarray, rules: np.ndarray, most: int) -> np.ndarray:
+    """The sets of cards that are worth trying, the heuristic's own first. Nothing is put out yet."""
+    sets, merits = np.empty(4096, np.int64), np.empty(4096)
+    found = _static_merits(seen, rules[0], sets, merits)
+    return sets[np.argsort(-merits[:found], kind="stable")[:most]]
+
+
+@kernel
+def take(game: Game, choice: int) -> None:
+    """A choice is an action or, in the exchange, all the cards to put out."""
+    if game.phase == EXCHANGE:
+        put_out(game, choice)
+        draw(game)
+        ask(game)
+    else:
+        apply(game, choice)
+
+
+@kernel
+def _outcomes(worlds: np.ndarray, choices: np.ndarray, spare: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+    game = spare[0]
+    for row in range(len(choices)):
+        for column in range(len(worlds)):
+            spare[0] = worlds[column]
+            seat = wide(game.turn)
+            before = lead_of(game, seat)
+            take(game, choices[row])
+            play_out(game, room)
+            out[row, column] = lead_of(game, seat) - before
+
+
+def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:
+    """[choices, games]: the points still to come after each choice, all on the same sampled games."""
+    worlds, out = belief.worlds(games, key).games, np.empty((len(choices), games))
+    _outcomes(worlds, choices, worlds[:1].copy(), belief.seen.copy(), out)
+    return out
+
+
+def race(
+    belief: Belief, choices: np.ndarray, playouts: int, key: int, finalists: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Successive halving (Karnin et al. 2013): the finalists and their mean outcomes, from about `playouts`."""
+    rounds = 1 + max(0, int(np.ceil(np.log2(len(choices) / finalists))))
+    totals, games = np.zeros(len(choices)), 0
+    for round_ in range(rounds):
+        if round_:
+            kept = np.sort(np.argsort(-totals, kind="stable")[: max(finalists, (len(choices) + 1) // 2)])
+            choices, totals = choices[kept], totals[kept]
+        more = max(1, playouts // rounds // len(choices))
+        totals, games = totals + outcomes(belief, choices, more, key ^ round_).sum(axis=1), games + more
+    return choices, totals / games
+
+
+def put_back(seen: np.ndarray) -> np.ndarray:
+    """The observation as it was before the first card was put out, so that every pick follows one plan."""
+    whole = seen.copy()
+    whole[OWN.hand : OWN.hand + 32] |= seen[OWN.discards : OWN.discards + 32]
+    whole[OWN.discards : OWN.discards + 32] = 0
+    return whole
