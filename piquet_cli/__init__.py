@@ -1,0 +1,1 @@
+"""The `piquet` command. It parses, calls and prints."""

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
+from piquet_env.errors import PiquetError
+
 
 @contextmanager
 def replacing(path: str | PathLike) -> Iterator[Path]:
@@ -20,6 +22,14 @@ def replacing(path: str | PathLike) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_writable(*paths: str | PathLike | None) -> None:
+    """Refuse an output before long work, and not after it."""
+    for path in (Path(each) for each in paths if each is not None):
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise PiquetError(f"cannot write the file {path}")
 
 
 def write_text(path: str | PathLike, text: str) -> None:

@@ -33,21 +33,26 @@ WEIGHTS_FILE = "agent.safetensors"
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
 
+def read_settings(text: str) -> dict[str, Any]:
+    """`samples=64,weighted=false` as a dict."""
+    settings = {}
+    for setting in filter(str.strip, text.split(",")):
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise PiquetError(f"a setting is name=value, not {brief(setting)}")
+        try:
+            settings[key] = json.loads(value.lower() if value.lower() in ("true", "false") else value)
+        except (ValueError, RecursionError):
+            settings[key] = float(value) if re.fullmatch(r"\.\d+", value) else value
+    return settings
+
+
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """`pimc:samples=64` as its name and its settings."""
     name, colon, tail = spec.strip().rpartition(":")
     if not colon or "=" not in tail or os.path.exists(spec):
         return spec.strip(), {}
-    settings = {}
-    for setting in filter(str.strip, tail.split(",")):
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise PiquetError(f"a setting is name=value, not {brief(setting)}")
-        try:
-            settings[key] = json.loads(text.lower() if text.lower() in ("true", "false") else text)
-        except ValueError:
-            settings[key] = text
-    return name, settings
+    return name, read_settings(tail)
 
 
 def _imported(target: str) -> Any:

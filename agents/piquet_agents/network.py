@@ -20,8 +20,8 @@ Layer = Callable[[str, Any], Any]
 @dataclass(frozen=True)
 class Shape:
     seats: int = 2
-    suit_width: int = 128
-    table_width: int = 192
+    suit_width: int = 64
+    table_width: int = 128
     blocks: int = 2
 
     def layers(self) -> dict[str, tuple[int, int]]:

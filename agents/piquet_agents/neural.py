@@ -1,12 +1,13 @@
 """A trained network that plays through numpy."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy
+from piquet_agents.base import Policy, draw
 from piquet_agents.discards import in_mode
 from piquet_agents.features import featurize
 from piquet_agents.network import Shape, forward, set_matrix
@@ -16,6 +17,13 @@ from piquet_env.config import Config
 from piquet_env.errors import PiquetError, real, whole
 
 _ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
+
+
+def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """Probabilities in proportion to exp(logit / temperature); at 0, shared among the greatest."""
+    logits = logits - logits.max(axis=1, keepdims=True)
+    weights = np.exp(logits / temperature, dtype=np.float64) if temperature else logits == 0
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 class NetworkAgent(Policy):
@@ -47,14 +55,24 @@ class NetworkAgent(Policy):
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = masks.astype(np.float64)
-        choosing = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
-        for first in range(0, len(choosing), _ROWS_AT_ONCE):
-            rows = choosing[first : first + _ROWS_AT_ONCE]
-            logits = self._logits(observations[rows], masks[rows])
-            logits -= logits.max(axis=1, keepdims=True)
-            weights = np.exp(logits / self.temperature, dtype=np.float64) if self.temperature else logits == 0
-            probabilities[rows] = weights / weights.sum(axis=1, keepdims=True)
+        for rows, chances in self._choices(observations, masks):
+            probabilities[rows, : chances.shape[1]] = chances
         return probabilities
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        actions = masks.argmax(axis=1)
+        for rows, chances in self._choices(observations, masks):
+            actions[rows] = draw(chances, keys[rows])
+        return actions
+
+    def _choices(self, observations: np.ndarray, masks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Probabilities for the rows that are not forced. Only those that ask for a set get every column."""
+        plain = np.count_nonzero(masks[:, :FIRST_DISCARD], axis=1)
+        for wanted, width in ((plain > 1, FIRST_DISCARD), (plain == 0, masks.shape[1])):
+            choosing = np.flatnonzero(wanted)
+            for first in range(0, len(choosing), _ROWS_AT_ONCE):
+                rows = choosing[first : first + _ROWS_AT_ONCE]
+                yield rows, softened(self._logits(observations[rows], masks[rows, :width]), self.temperature)
 
 
 def save_weights(path: str | PathLike, config: Config, shape: Shape, weights: Tensors, **about: Any) -> None:

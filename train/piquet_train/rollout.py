@@ -42,6 +42,11 @@ class Rollout(NamedTuple):
     env_seconds: float
 
 
+def dense(config: Config) -> Config:
+    """Dense rewards have the same sum, and spare the critic from carrying points that are already scored."""
+    return config.but(reward="dense") if config.reward == "points" else config
+
+
 def reward_scale(config: Config) -> float:
     """Brings a game's reward to about 1."""
     return 1 if config.reward == "win" else 1 / (config.stake * (30 if config.match == "deal" else 100))
@@ -52,8 +57,7 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
 
     With an `opponent`, the policy has one side of each game, and each side equally often.
     """
-    # Dense rewards have the same sum, and spare the critic from carrying points that are already scored.
-    config = config.but(reward="dense") if config.reward == "points" else config
+    config = dense(config)
     batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, **config.options())
     step, rules, scale = batch.reset(), blank_games(config), reward_scale(config)
     numbers = np.array(slots)

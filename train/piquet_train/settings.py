@@ -65,24 +65,24 @@ class NetworkSettings(Settings):
     suit_width: int = setting(64, "width of the stream that each suit has", 8, 4096)
     table_width: int = setting(128, "width of the stream for the table", 8, 4096)
     blocks: int = setting(2, "residual blocks", 1, 32)
-    learning_rate: float = setting(1e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    learning_rate: float = setting(3e-3, "at the start; it falls in a line to nothing", _SMALLEST)
     initial_weights: str = setting("", "a weights file to start from")
 
 
 @dataclass(frozen=True)
 class PpoSettings(NetworkSettings):
-    learning_rate: float = setting(3e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    learning_rate: float = setting(1e-2, "at the start; it falls in a line to nothing", _SMALLEST)
     optimizer: str = setting("muon", "for the hidden layers; the rest use Adam", "muon", "adam")
     games: int = setting(1024, "whole games in each rollout", 1, 2**20)
     chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
-    minibatch: int = setting(2048, "decisions in each gradient step", 1)
+    minibatch: int = setting(4096, "decisions in each gradient step", 1)
     epochs: int = setting(1, "passes over each rollout", 1)
     gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
     clip: float = setting(0.2, "PPO's limit on the change of a probability", _SMALLEST)
     entropy: float = setting(0.03, "weight of the entropy bonus at the start")
     final_entropy: float = setting(0.005, "and at the end")
     critic: str = setting("playout", "what the critic sees", "playout", "state", "observation")
-    hand_loss: float = setting(1.0, "weight of predicting the other hands; 0 for none")
+    hand_loss: float = setting(0.0, "weight of predicting the other hands; 0 for none")
     opponent: str = setting("", "a fixed agent to learn a best response to, instead of self-play")
 
 

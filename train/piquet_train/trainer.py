@@ -34,6 +34,14 @@ class Trainer:
         """Write the agent to a file that `piquet_agents.load` reads."""
         raise NotImplementedError
 
+    def exploitability(self, game: Any) -> float:
+        """Of the agent as it now is; `game` is an `ExactGame`."""
+        return game.evaluate(self.agent()).exploitability
+
+    def summary(self) -> dict[str, Any]:
+        """Anything more for the closing report."""
+        return {}
+
     def seed_for(self, iteration: int) -> int:
         """Of 128 bits, so no training deal comes from a seed that anyone would type for a test."""
         words = np.random.SeedSequence([self.settings.seed, iteration]).generate_state(2, np.uint64)

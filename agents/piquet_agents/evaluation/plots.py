@@ -1,0 +1,80 @@
+"""Pictures of results. They need the `plots` extra."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_env.errors import one_of, require
+from piquet_env.files import replacing
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def new_figure(columns: int = 1, width: float = 5.5, height: float = 3.6) -> tuple[Any, list[Any]]:
+    figure = require("matplotlib.figure", "plots").Figure(figsize=(width * columns, height), layout="constrained")
+    axes = list(figure.subplots(1, columns, squeeze=False)[0])
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.grid(alpha=0.25)
+        each.set_axisbelow(True)
+    return figure, axes
+
+
+def check_plot_path(path: str | PathLike) -> None:
+    """Fail before long work, and not after it."""
+    one_of("kind of plot file", Path(path).suffix.lower(), FORMATS)
+    require("matplotlib", "plots")
+
+
+def save_figure(figure: Any, path: str | PathLike) -> None:
+    check_plot_path(path)
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=110)
+
+
+def label(name: str) -> str:
+    """A user's name, kept from being read as mathematics, and from crowding the plot out."""
+    return (name if len(name) <= 32 else "…" + name[-31:]).replace("$", r"\$")
+
+
+def interval_bars(axes: Any, names: list[str], means: list[float], widths: list[float | None], title: str) -> None:
+    places = np.arange(len(names))
+    axes.barh(places, means, xerr=[width or 0 for width in widths], color="#2f7d5b", capsize=3, height=0.6)
+    axes.set_yticks(places, [label(name) for name in names])
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.set_xlabel(title)
+
+
+def ratings_plot(report: dict[str, Any], path: str | PathLike) -> None:
+    agents = sorted(report["agents"], key=lambda agent: -agent["rating"]["mean"])
+    figure, (axes,) = new_figure(width=7, height=1.4 + 0.45 * len(agents))
+    means, widths = ([agent["rating"][key] for agent in agents] for key in ("mean", "ci95"))
+    title = f"rating, with its 95% interval over {report['deals']:,} duplicate games"
+    interval_bars(axes, [agent["name"] for agent in agents], means, widths, title)
+    save_figure(figure, path)
+
+
+def band(axes: Any, xs: Any, means: Any, widths: Any, name: str) -> None:
+    (line,) = axes.plot(xs, means, marker="o", markersize=3, label=name)
+    axes.fill_between(xs, np.subtract(means, widths), np.add(means, widths), color=line.get_color(), alpha=0.2, lw=0)
+
+
+def learning_curve(points: list[dict[str, float]], title: str, path: str | PathLike) -> None:
+    played, exact = ([point for point in points if key in point] for key in ("random", "exploitability"))
+    figure, panels = new_figure(bool(played) + bool(exact))
+    if played:
+        for name in ("random", "heuristic"):
+            columns = ([point[key] for point in played] for key in ("seconds", name, f"{name}_ci95"))
+            band(panels[0], *columns, f"against {name}")  # type: ignore[call-arg]
+        panels[0].axhline(0, color="black", linewidth=0.8)
+        panels[0].set_ylabel("reward a game, with its 95% interval")
+        panels[0].legend(frameon=False)
+    if exact:
+        panels[-1].semilogy(*([point[key] for point in exact] for key in ("seconds", "exploitability")), marker="o")
+        panels[-1].set_ylabel("exploitability, points")
+    for axes in panels:
+        axes.set(xlabel="seconds of training", title=title)
+    save_figure(figure, path)

@@ -1,0 +1,78 @@
+"""`piquet arena`"""
+
+import argparse
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from piquet_agents.evaluation.arena import Estimate, arena
+from piquet_agents.evaluation.export import write_csv
+from piquet_agents.evaluation.games import EVENTS
+from piquet_agents.evaluation.plots import check_plot_path, ratings_plot
+from piquet_cli.shared import add_json, add_options, add_seed, add_workers, console, options_of, progress_bar, workers_of
+from piquet_env.files import check_writable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agents", nargs="+", metavar="AGENT", help="two or more: a name, a file or module:factory")
+    parser.add_argument("--deals", type=int, default=1000, metavar="N", help="duplicate deals or matches (default 1000)")
+    parser.add_argument("--first-deal", type=int, default=0, metavar="N", help="start from this deal of the seed")
+    parser.add_argument("--batch-size", type=int, default=500, metavar="N", help="games at once; changes no result")
+    parser.add_argument("--csv", metavar="FILE", help="write a row for each pair")
+    parser.add_argument("--plot", metavar="FILE", help="draw the ratings: .png, .svg or .pdf")
+    parser.add_argument("--record", metavar="FILE", help="add every game to this file")
+    add_seed(parser)
+    add_json(parser)
+    add_workers(parser)
+    add_options(parser)
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+    return table
+
+
+def show(report: dict[str, Any]) -> None:
+    out, options = console(), report["options"]
+    unit = "tour" if options.get("variant") == "round_table" else "match" if "match" in options else "deal"
+    reward = "Wins less losses" if options.get("reward") == "win" else "Points"
+    names = [agent["name"] for agent in report["agents"]]
+    cells = {(pair["agent"], pair["opponent"]): str(Estimate(pair["mean"], pair["ci95"])) for pair in report["pairs"]}
+    cross, rates = _table("", *names, "rating", "ms a decision"), _table("", "seat", *EVENTS)
+    for agent in report["agents"]:
+        row = [cells.get((agent["name"], name), "") for name in names]
+        cross.add_row(agent["name"], *row, str(Estimate(**agent["rating"])), f"{agent['ms_per_decision']:.3f}")
+        for seat, events in agent["rates"].items():
+            rates.add_row(agent["name"], seat, *(f"{rate:.1%}" for rate in events.values()))
+    out.print("Share of deals with each event")
+    out.print(rates)
+    out.print(f"{reward} a {unit} for the row, with 95% intervals ({report['deals']:,} duplicate, seed {report['seed']})")
+    out.print(cross)
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.plot:
+        check_plot_path(arguments.plot)
+    check_writable(arguments.plot, arguments.csv)
+    with workers_of(arguments) as workers, progress_bar("arena") as watch:
+        report = arena(
+            arguments.agents,
+            arguments.deals,
+            arguments.seed,
+            arguments.first_deal,
+            arguments.batch_size,
+            workers,
+            arguments.record,
+            watch,
+            **options_of(arguments),
+        ).report()
+    if arguments.csv:
+        write_csv(report, arguments.csv)
+    if arguments.plot:
+        ratings_plot(report, arguments.plot)
+    if not arguments.json:
+        show(report)
+    return report

@@ -1,0 +1,79 @@
+"""The entry point: a module for each command, and one line for each mistake."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import nullcontext, redirect_stdout
+from typing import Any, NoReturn
+
+from piquet_env import __version__
+from piquet_env.errors import PiquetError, unknown
+
+COMMANDS = {
+    "train": "train an agent by self-play or CFR",
+    "arena": "play agents against each other on duplicate deals",
+    "exploit": "measure how much a best response wins from an agent",
+    "benchmark": "run the fixed protocol, and write a JSON file and an HTML report",
+    "advise": "the best discard, call or card, and the odds of each hidden card",
+    "play": "play against an agent, in the terminal or a browser",
+    "replay": "check recorded games, and show one as text, a GIF or a web page",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **named: Any):
+        super().__init__(*arguments, allow_abbrev=False, **named)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        parsed, extra = super().parse_known_args(args, namespace)
+        if extra and extra[0].startswith("--"):
+            raise unknown("flag", extra[0].split("=")[0], [name for name in self._option_string_actions if name != "-h"])
+        return parsed, extra
+
+    def error(self, message: str) -> NoReturn:
+        raise PiquetError(f"{message} (see {self.prog} --help)")
+
+
+def _parser(words: Sequence[str]) -> Parser:
+    parser = Parser(prog="piquet", description="Train, measure and play Piquet agents.")
+    parser.add_argument("--version", action="version", version=f"piquet-env {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        if name in words[:1]:
+            module = importlib.import_module(f"piquet_cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _tell(kind: str, message: object) -> None:
+    line = "".join(each if each.isprintable() else " " for each in str(message))
+    print(f"piquet: {kind}: {line}", file=sys.stderr)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **more: _tell("warning", message)
+            arguments = _parser(words).parse_args(words or ["--help"])
+            as_json = getattr(arguments, "json", False)
+            # Whatever an agent or a library prints must not get into the JSON.
+            with redirect_stdout(sys.stderr) if as_json else nullcontext():
+                result = arguments.run(arguments)
+        if as_json:
+            print(json.dumps(result, indent=1))
+        return 130 if result and result.get("interrupted") else 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (PiquetError, OSError) as error:
+        _tell("error", error)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,92 @@
+"""The flags and the progress bar that several commands have."""
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from piquet_agents.loading import read_settings
+from piquet_agents.workers import Workers
+from piquet_env.rules import Rules
+
+
+def _rules(text: str) -> Any:
+    preset, _, changes = text.rpartition(":") if "=" in text else (text, "", "")
+    if not changes:
+        return preset
+    return (vars(Rules.of(preset)) if preset else {}) | read_settings(changes)
+
+
+def _number_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+_OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "rules": (str, "regency (default) or club; or changes, as in proof=challenge or club:melds=pairwise"),
+    "match": (str, "deal (default), hundred or rubicon"),
+    "pack": (str, "full (default), small or tiny"),
+    "discard": (str, "set (default) or cards"),
+    "declarations": (str, "choose (default) or auto"),
+    "reward": (str, "points (default), dense or win"),
+    "elder": (_number_or_word, "who is elder first: a player (default 0) or random"),
+    "stake": (float, "multiplies points (default 1)"),
+    "on_illegal": (str, "raise (default) or forfeit"),
+    "variant": (str, "piquet (default), normand, voleur or round_table"),
+    "players": (int, "at the round table, 3 to 7"),
+    "tours": (int, "times round the round table (default 1)"),
+}
+
+
+def add_options(parser: argparse.ArgumentParser, *only: str) -> None:
+    group = parser.add_argument_group("the game")
+    for name in only or _OPTIONS:
+        kind, summary = _OPTIONS[name]
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=summary, metavar="X")
+
+
+def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) is not None}
+    return options | ({"rules": _rules(options["rules"])} if "rules" in options else {})
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document, and nothing else")
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, help="reproduces a run (default 0)")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--workers", type=int, default=0, metavar="N", help="play on N local Ray workers")
+    parser.add_argument("--ray-address", metavar="ADDRESS", help="play on this Ray cluster")
+
+
+def workers_of(arguments: argparse.Namespace) -> Workers:
+    return Workers(arguments.workers, arguments.ray_address)
+
+
+def console() -> Console:
+    """Markup is off, so that a user's names stay text."""
+    out = Console(markup=False, highlight=False, emoji=False)
+    out.width = out.width if out.is_terminal else 160
+    return out
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """A function of the fraction done and a status. The bar shows only on a terminal."""
+    errors = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=24),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    with Progress(*columns, console=errors, disable=not errors.is_terminal, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task(title, total=1, status="")
+        yield lambda done, status="": bar.update(task, completed=done, status=status)

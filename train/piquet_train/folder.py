@@ -1,0 +1,97 @@
+"""A run's folder: its settings, its checkpoint, and the lock that keeps a second run out."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from piquet_agents.loading import WEIGHTS_FILE
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError, brief, one_of, require
+from piquet_env.files import write_text
+from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
+
+SETTINGS_FILE, CHECKPOINT_FILE = "settings.toml", "checkpoint.safetensors"
+_RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, WEIGHTS_FILE, "model.zip", "curve.json", "report.json")
+_MAY_CHANGE = (
+    "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
+    "workers", "ray_address", "device", "threads",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Plan:
+    algorithm: str
+    settings: Settings
+    config: Config
+
+    @staticmethod
+    def of(algorithm: str, given: dict[str, Any]) -> "Plan":
+        """`given` is laid out as the settings file is: the settings, and the options under `environment`."""
+        given = dict(given)
+        one_of("algorithm", algorithm, SETTINGS)
+        if (named := given.pop("algorithm", algorithm)) != algorithm:
+            raise PiquetError(f"these settings are for {brief(named)}, not for {algorithm}")
+        options = given.pop("environment", {})
+        return Plan(algorithm, SETTINGS[algorithm].of(**given), Config.of(**options))
+
+    def plain(self) -> dict[str, Any]:
+        return {"algorithm": self.algorithm, **asdict(self.settings), "environment": self.config.options()}
+
+
+def merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win. A budget replaces the whole of an earlier one, in steps or in minutes."""
+    result: dict[str, Any] = {"environment": {}}
+    for layer in layers:
+        if not isinstance(options := layer.get("environment", {}), dict):
+            raise PiquetError(f"environment must be a table of options, not {brief(options)}")
+        if "steps" in layer or "minutes" in layer:
+            result |= {"steps": 0, "minutes": 0}
+        result |= layer | {"environment": result["environment"] | options}
+    return result
+
+
+def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) -> Plan:
+    if not resume:
+        if any((folder / name).exists() for name in _RUN_FILES):
+            raise PiquetError(f"{folder} already holds a run: pass --resume to go on with it, or another --out")
+        return Plan.of(algorithm, merged(given))
+    if not (folder / SETTINGS_FILE).exists():
+        raise PiquetError(f"{folder} holds no run to resume")
+    saved = read_toml(folder / SETTINGS_FILE)
+    before, plan = Plan.of(algorithm, merged(saved)).plain(), Plan.of(algorithm, merged(saved, given))
+    for name, value in plan.plain().items():
+        if value != before[name] and name not in _MAY_CHANGE:
+            raise PiquetError(f"the run in {folder} has {name} = {before[name]!r}, which cannot become {value!r}")
+    return plan
+
+
+def save_plan(folder: Path, plan: Plan) -> None:
+    write_text(folder / SETTINGS_FILE, require("tomli_w", "train").dumps({"version": VERSION} | plan.plain()))
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system drops the lock when its process dies, so a killed run leaves nothing to clear."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        file = (folder / ".lock").open("w")
+    except OSError as error:
+        raise PiquetError(f"cannot write to {folder}: {error.strerror}") from None
+    with file:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise PiquetError(f"another run is writing to {folder}") from None
+        for draft in folder.glob(".*.draft.*"):
+            draft.unlink()
+        yield

@@ -1,0 +1,190 @@
+"""The loop that every trainer runs in: budget, checkpoints, curve, logs and the closing report."""
+
+import json
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.plots import learning_curve
+from piquet_agents.loading import WEIGHTS_FILE
+from piquet_agents.storage import read_tensors, write_tensors
+from piquet_agents.workers import Workers
+from piquet_env.errors import PiquetError, require
+from piquet_env.files import write_text
+from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for, save_plan
+from piquet_train.settings import read_toml
+from piquet_train.trainer import Trainer
+
+TRAINERS = {"sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nfsp": "Nfsp", "cfr": "Cfr"}
+BASELINES = ("random", "heuristic")
+CURVE_SEED, REPORT_SEED = 1_000_001, 1_000_002
+CURVE_VERSION = 1
+
+
+@dataclass
+class Position:
+    """How far a run has come. `seconds` is time spent learning, without checkpoints and the curve."""
+
+    iteration: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[dict[str, Any]] = field(default_factory=list)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C sets the event, so that the iteration can finish and be saved; a second stops at once."""
+    asked = threading.Event()
+
+    def handle(*ignored: object) -> None:
+        if asked.is_set():
+            raise KeyboardInterrupt
+        asked.set()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield asked
+        return
+    previous = signal.signal(signal.SIGINT, handle)
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+class Run:
+    def __init__(self, plan: Plan, folder: Path, workers: Workers):
+        self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
+        kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
+        self.trainer: Trainer = kind(plan.settings, plan.config, workers)
+        self.position = Position()
+        self._exact = None
+        if self.settings.exploitability:
+            from piquet_agents.evaluation.exact import ExactGame
+
+            self._exact = ExactGame(**plan.config.options())
+
+    @property
+    def progress(self) -> float:
+        steps, minutes, at = self.settings.steps, self.settings.minutes, self.position
+        return max(at.steps / steps if steps else 0, at.seconds / (60 * minutes) if minutes else 0)
+
+    def restore(self) -> None:
+        path = self.folder / CHECKPOINT_FILE
+        if not path.exists():
+            return
+        header, tensors = read_tensors(path, "checkpoint")
+        try:
+            self.trainer.restore(tensors)
+            self.position = Position(**header["position"])
+        except (KeyError, ValueError, TypeError, RuntimeError):
+            raise PiquetError(f"{path} does not fit the settings in {self.folder}") from None
+
+    def save(self) -> None:
+        state, at = self.trainer.state(), self.position
+        if not all(np.isfinite(each).all() for each in state.values() if each.dtype.kind == "f"):
+            raise FloatingPointError("a weight")
+        about = {"run": self.plan.plain(), "steps": at.steps, "seconds": at.seconds}
+        write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
+        self.trainer.export(self.folder / WEIGHTS_FILE, about)
+        if at.curve:
+            curve = {"piquet_curve": CURVE_VERSION, "algorithm": self.plan.algorithm, "points": at.curve}
+            write_text(self.folder / "curve.json", json.dumps(curve, indent=1))
+            learning_curve(at.curve, self.plan.algorithm, self.folder / "curve.png")
+
+    def measure(self) -> dict[str, float]:
+        """Add a point to the curve, and give its figures."""
+        figures: dict[str, Any] = {}
+        if deals := self.settings.curve_deals:
+            agent, options = self.trainer.agent(), self.trainer.config.options()
+            for name in BASELINES:
+                result = arena([agent, name], deals, CURVE_SEED, workers=self.workers, **options).versus()
+                figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
+        if self._exact:
+            figures["exploitability"] = self.trainer.exploitability(self._exact)
+        if figures:
+            self.position.curve.append({"steps": self.position.steps, "seconds": self.position.seconds} | figures)
+        return figures
+
+    def learn(self, watch: Callable[[float, str], None]) -> bool:
+        """Train to the end of the budget, or until Ctrl-C; say whether it was interrupted."""
+        at, latest = self.position, ""
+        log = require("tensorboard.summary", "train").Writer(str(self.folder / "tensorboard"))
+        with closing(log), _deferred_interrupt() as interrupted:
+            self.save()
+            saved_at = at.seconds
+            while self.progress < 1 and not interrupted.is_set():
+                started = time.perf_counter()
+                steps, figures = self.trainer.iterate(at.iteration, self.progress)
+                took = time.perf_counter() - started
+                at.iteration, at.steps, at.seconds = at.iteration + 1, at.steps + steps, at.seconds + took
+                scalars = {f"train/{name}": each for name, each in (figures | {"steps_a_second": steps / took}).items()}
+                due = at.seconds - saved_at >= self.settings.checkpoint_seconds or self.progress >= 1
+                if due or interrupted.is_set():
+                    measured = self.measure() if due else {}
+                    self.save()
+                    saved_at = at.seconds
+                    scalars |= {f"arena/{name}": each for name, each in measured.items()}
+                    latest = "".join(f", {name} {each:.3g}" for name, each in measured.items() if "ci95" not in name)
+                for name, each in scalars.items():
+                    log.add_scalar(name, each, at.steps)
+                watch(min(1.0, self.progress), f"{at.steps:,} steps{latest}")
+                if scalars.get("arena/exploitability", np.inf) <= getattr(self.settings, "target", -1):
+                    break
+        return interrupted.is_set()
+
+    def report(self, interrupted: bool) -> dict[str, Any]:
+        at, weights = self.position, self.folder / WEIGHTS_FILE
+        report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
+        report |= {"seconds": at.seconds, "interrupted": interrupted} | self.trainer.summary()
+        if at.curve and "exploitability" in at.curve[-1]:
+            report["exploitability"] = at.curve[-1]["exploitability"]
+        if self.settings.report_deals and not interrupted:
+            entrants = {self.plan.algorithm: weights} | {name: name for name in BASELINES}
+            if self.workers.remote:
+                entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
+            options = (self.trainer.config if self.workers.remote else self.plan.config).options()
+            results = arena(entrants, self.settings.report_deals, REPORT_SEED, workers=self.workers, **options)
+            report["arena"] = results.report()
+        write_text(self.folder / "report.json", json.dumps(report, indent=1))
+        return report
+
+
+def train(
+    algorithm: str,
+    out: str | PathLike,
+    config: str | PathLike | None = None,
+    resume: bool = False,
+    watch: Callable[[float, str], None] = lambda progress, status: None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Train into the folder `out`, and give the closing report.
+
+    `config` is a TOML file, which `settings` override. The game's options go in `environment={...}`.
+    """
+    folder = Path(out)
+    given = merged({} if config is None else read_toml(config), settings)
+    plan = plan_for(algorithm, folder, given, resume)
+    for module in ("tensorboard", "tomli_w", "matplotlib"):
+        require(module, "train")
+    with Workers(plan.settings.workers, plan.settings.ray_address) as workers:
+        run = Run(plan, folder, workers)
+        with locked(folder):
+            plan_for(algorithm, folder, given, resume)  # another run may have begun meanwhile
+            run.restore()
+            save_plan(folder, plan)
+            try:
+                return run.report(run.learn(watch))
+            except FloatingPointError as error:
+                raise PiquetError(
+                    f"{error} turned NaN or infinite at iteration {run.position.iteration}; the last good "
+                    f"checkpoint is kept in {folder}. Try a lower learning rate"
+                ) from None

@@ -1,0 +1,119 @@
+"""A MaskablePPO policy in which a discard set's logit is built from those of its cards, and SB3 files as agents."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from torch import Tensor
+
+from piquet_agents.base import Policy
+from piquet_agents.discards import in_mode
+from piquet_agents.features import featurize
+from piquet_agents.network import Shape
+from piquet_agents.neural import network_agent, softened
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.engine.state import blank_games
+from piquet_env.errors import PiquetError, real
+from piquet_env.view import checked_observations
+from piquet_train.model import Choices, Network, on_device, padded, scores_of
+
+
+class PiquetPolicy(MaskableActorCriticPolicy):
+    """In `policy_kwargs`, `options` are the environment's, and `shape` may change the fields of `Shape`."""
+
+    def __init__(
+        self,
+        observation_space: Any,
+        action_space: Any,
+        lr_schedule: Any,
+        options: dict[str, Any] | None = None,
+        shape: dict[str, int] | None = None,
+        precision: str = "auto",
+        **named: Any,
+    ):
+        by_cards = action_space.n == FIRST_DISCARD
+        self.config = config = Config.of(**(options or {}) | {"discard": "cards" if by_cards else "set"})
+        if (observation_space.shape, action_space.n) != ((config.observation_size,), config.num_actions):
+            raise PiquetError("give PiquetPolicy the environment's options: policy_kwargs={'options': {...}}")
+        self._ours = {"options": options, "shape": shape, "precision": precision}
+        self._shape, self._rules = Shape(**(shape or {}) | {"seats": config.seats}), blank_games(config)
+        super().__init__(observation_space, action_space, lr_schedule, **named)
+
+    def _build(self, lr_schedule: Any) -> None:
+        self.network = Network(self._shape, str(self._ours["precision"]))
+        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | self._ours
+
+    def _run(self, observations: Any, action_masks: Any) -> tuple[Choices, Tensor]:
+        if action_masks is None:
+            raise PiquetError("PiquetPolicy needs action_masks")
+        seen = checked_observations(observations.cpu().numpy(), self.config)
+        masks = (action_masks.cpu().numpy() if isinstance(action_masks, Tensor) else np.asarray(action_masks)) != 0
+        features = featurize(seen, masks.reshape(len(seen), self.config.num_actions), self._rules)
+        output = self.network(padded(features.suits, self.device), padded(features.table, self.device))
+        choices = Choices(scores_of(output)[: len(seen)], on_device(features, self.device), self.config.pack_name)
+        return choices, self.network.value(output)[: len(seen), None]
+
+    def _choose(self, choices: Choices, deterministic: bool) -> Tensor:
+        if deterministic:
+            return choices.best()
+        return torch.as_tensor(choices.sample(torch.randint(2**63 - 1, (choices.size,)).numpy()), device=self.device)
+
+    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        choices, values = self._run(obs, action_masks)
+        actions = self._choose(choices, deterministic)
+        return actions, values, choices.log_prob(actions)
+
+    def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:  # type: ignore[override]
+        return self._choose(self._run(observation, action_masks)[0], deterministic)
+
+    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        choices, values = self._run(obs, action_masks)
+        return values, choices.log_prob(actions), choices.entropy()
+
+    def predict_values(self, obs: Any) -> Tensor:
+        # SB3 passes no mask here, which costs the critic only its hint of the best legal call.
+        return self._run(obs, np.zeros((len(obs), self.config.num_actions), bool))[1]
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        logits = torch.zeros(len(obs), self.config.num_actions, device=self.device)
+        for rows, part, first in self._run(obs, action_masks)[0].groups:
+            logits[rows, first : first + part.shape[1]] = part
+        distribution = self.action_dist.proba_distribution(action_logits=logits)
+        distribution.apply_masking(action_masks)
+        return distribution
+
+
+class _AnyPolicy(Policy):
+    def __init__(self, config: Config, seed: int | None, policy: Any, temperature: float):
+        super().__init__(config, seed)
+        self.sb3, self.temperature = policy, real("temperature", temperature)
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            logits = self.sb3.get_distribution(torch.as_tensor(observations), masks).distribution.logits
+        return softened(np.where(masks, logits.numpy(), -np.inf), self.temperature)
+
+
+def load_zip(path: Path, config: Config, seed: int | None, temperature: float) -> Policy:
+    """A saved MaskablePPO model as an agent. Its format is pickle: name only files that you trust."""
+    if not zipfile.is_zipfile(path) or "policy.pth" not in zipfile.ZipFile(path).namelist():
+        raise PiquetError(f"{path} is truncated, or is not a Stable-Baselines3 model")
+    try:
+        policy: Any = MaskablePPO.load(path, device="cpu", custom_objects={"n_steps": 2, "n_envs": 1}).policy
+    except Exception as error:
+        raise PiquetError(f"{path} is not a MaskablePPO model that loads: {error}") from None
+    trained = config.but(discard="cards" if policy.action_space.n == FIRST_DISCARD else "set")
+    fits = (policy.observation_space.shape, policy.action_space.n) == ((trained.observation_size,), trained.num_actions)
+    if not fits or getattr(policy, "config", config).pack_name != config.pack_name:
+        raise PiquetError(f"{path} was not trained for the {config.pack_name} pack")
+    if isinstance(policy, PiquetPolicy):
+        return network_agent(config, trained.discard, policy.network.shape, policy.network.weights(), seed, temperature)
+    return in_mode(_AnyPolicy(trained, seed, policy, temperature), config)
