@@ -7,6 +7,7 @@ from piquet_env.actions import action_name, discard_action, parse_action
 from piquet_env.batch import BatchEnv, Step
 from piquet_env.cards import card_name, cards_text, parse_card, parse_cards
 from piquet_env.config import Config
+from piquet_env.dataset import iter_arrays, load_arrays
 from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded
 from piquet_env.record import Record, RecordError, read_records
 from piquet_env.rules import Rules
@@ -30,6 +31,8 @@ __all__ = [
     "card_name",
     "cards_text",
     "discard_action",
+    "iter_arrays",
+    "load_arrays",
     "parse_action",
     "parse_card",
     "parse_cards",

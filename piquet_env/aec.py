@@ -12,7 +12,7 @@ from piquet_env.config import RENDER_MODES, Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, brief, unknown
 from piquet_env.record import Record, RecordWriter
-from piquet_env.render.display import Display
+from piquet_env.render.display import FRAMES_A_SECOND, Display
 from piquet_env.spaces import action_space, mask_space, vector_space
 from piquet_env.state import State
 
@@ -24,7 +24,7 @@ class PiquetEnv(AECEnv):
     metadata = {
         "name": "piquet_v0",
         "render_modes": list(RENDER_MODES),
-        "render_fps": 2,
+        "render_fps": FRAMES_A_SECOND,
         "is_parallelizable": False,
     }
 

@@ -18,7 +18,11 @@ class PiquetError(ValueError):
 
 
 class IllegalAction(PiquetError):
-    """An action that the player to move may not take."""
+    """An action that the player to move may not take. `reason` is the cause alone, in a player's words."""
+
+    def __init__(self, message: str, reason: str | None = None):
+        super().__init__(message)
+        self.reason = reason or message
 
 
 class ResetNeeded(PiquetError, RuntimeError):

@@ -7,14 +7,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from piquet_env.actions import PASS
 from piquet_env.config import RENDER_MODES
 from piquet_env.errors import ResetNeeded, whole
 from piquet_env.legality import as_action
-from piquet_env.render.display import Display
+from piquet_env.render.display import FRAMES_A_SECOND, Display
 from piquet_env.seat import Seats
 
-_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+_METADATA = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_A_SECOND}
 
 
 class _Table:
@@ -105,9 +104,7 @@ class PiquetVectorEnv(_Table, VectorEnv):
 
     def action_masks(self) -> np.ndarray:
         """A finished game ignores its action; its mask allows the pass, so that no row is all zero."""
-        masks = self.seats.mask.view(bool)
-        masks[self.seats.over, PASS] = True
-        return masks
+        return self.seats.open_mask.view(bool)
 
     def render(self) -> Any:
         return tuple(self._frame(slot) for slot in range(1 if self.render_mode == "human" else self.num_envs))

@@ -2,16 +2,16 @@
 
 import inspect
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from piquet_env.actions import PASS
 from piquet_env.batch import BatchEnv, Step
-from piquet_env.config import Config
 from piquet_env.engine.chance import fork
 from piquet_env.errors import PiquetError, ResetNeeded, brief
+from piquet_env.plugins import plugin
 
 Actor = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 
@@ -30,13 +30,6 @@ def actor_of(agent: Any) -> Actor:
     return lambda observations, masks, ids: act(observations, masks)
 
 
-def _load(name: str | PathLike, config: Config) -> Any:
-    # Through an entry point, so that the game does not import the agents.
-    for found in entry_points(group="piquet_env", name="load_agent"):
-        return found.load()(name, seed=0, **config.options())
-    raise PiquetError(f"install piquet-env to play against {name!r}, or pass an agent object")
-
-
 class Seats:
     """The learner's side of `num_envs` games. His chair is drawn by lot for each game.
 
@@ -49,8 +42,9 @@ class Seats:
         self.config = self.batch.config
         if self.config.accounts:
             raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC face")
-        named = isinstance(opponent, str | PathLike)
-        self.opponent = _load(opponent, self.config) if named else opponent
+        if isinstance(opponent, str | PathLike):
+            opponent = plugin("piquet_env", "load_agent")(opponent, seed=0, **self.config.options())
+        self.opponent = opponent
         actor_of(self.opponent)
         self.chairs = np.zeros(num_envs, np.int64)
         self.game_ids = np.zeros(num_envs, np.int64)
@@ -97,6 +91,13 @@ class Seats:
     @property
     def mask(self) -> np.ndarray:
         return self.latest.action_mask.copy()
+
+    @property
+    def open_mask(self) -> np.ndarray:
+        """`mask`, but allowing the pass in a finished game: a masked distribution cannot be built on nothing."""
+        masks = self.mask
+        masks[self.over, PASS] = 1
+        return masks
 
     def _his(self, by_player: np.ndarray) -> np.ndarray:
         return by_player[np.arange(len(self.chairs)), self.chairs]

@@ -43,10 +43,13 @@ class State:
 
     @classmethod
     def resumed(cls, config: Config, games: np.ndarray, pack: np.ndarray, history: list[Action]) -> "State":
-        """Take up a record that the engine has played to a decision, from this pack by these actions."""
+        """Take up a record that the engine has played, from this pack by these actions."""
         state, game = cls.__new__(cls), games[0]
         settings = np.array([[game["elder"], 1, *(game["totals"] - game["points"])]], np.int64)
         state._take(config, games, Start(settings, pack.reshape(1, 1, 32).copy()), history)
+        state._over = bool(game["phase"] == OVER)
+        if state._over:
+            drive.collect_one(games, config.stake, state._returns)
         return state
 
     def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
@@ -146,3 +149,6 @@ class State:
         other.games, other.history = self.games.copy(), self.history.copy()
         other.rewards, other._returns = self.rewards.copy(), self._returns.copy()
         return other
+
+    def __deepcopy__(self, memo: dict) -> "State":
+        return self.clone()

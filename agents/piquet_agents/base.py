@@ -19,14 +19,14 @@ from piquet_env.view import checked_observations
 @kernel
 def digest(observation: np.ndarray) -> int:
     """63 bits that stand for an observation. Stored tabular policies are keyed by it: never change it."""
-    key, whole = 0, len(observation) // 14 * 14
-    for first in range(0, whole, 14):
+    key, whole = 0, len(observation) // 8 * 8
+    for first in range(0, whole, 8):
         word = 0
-        for place in range(14):
-            word |= wide(observation[np.uint64(first + place)]) << 4 * place
-        key = fork(key, word)
+        for place in range(8):
+            word |= (wide(observation[np.uint64(first + place)]) & 255) << 8 * place
+        key ^= fork(word, first)
     for place in range(whole, len(observation)):
-        key = fork(key, observation[place])
+        key ^= fork(observation[place], place)
     return key
 
 

@@ -1,6 +1,7 @@
 """What the opponent can hold, worked out from one observation."""
 
 import math
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -91,8 +92,6 @@ class Belief:
 
     def worlds(self, n: int, key: int, which: np.ndarray | None = None) -> Worlds:
         """Engine records for search: with `which` of `hands`, or else a fair sample in random order."""
-        if question(self.seen) == NOT_ASKED:
-            raise PiquetError("games can be sampled only from the observation of the player whose turn it is")
         if which is not None:
             hands = self._weighed[0][which]
         elif self.weighted and question(self.seen) <= ASKED_DISCARD:
@@ -106,11 +105,22 @@ class Belief:
 
     def sample_states(self, n: int, seed: int | None = 0) -> list[State]:
         n, key = whole("n", n, 0, 10**6), seed_key(seed)
-        which = np.random.default_rng(key).choice(len(self.weights), n, p=self.weights)
-        games, packs, moves = self.worlds(n, key, which)
+        generator = np.random.default_rng(key)
+        if question(self.seen) != NOT_ASKED:
+            return self._states(self.worlds(n, key, generator.choice(len(self.weights), n, p=self.weights)))
+        # Off turn, a hand fits only if it gives the other player the decision that he is being asked for.
+        states: list[State] = []
+        for attempt, which in enumerate(generator.choice(len(self.weights), 50_000 + 100 * n, p=self.weights)):
+            if len(states) == n:
+                return states
+            with suppress(Impossible):
+                states += self._states(self.worlds(1, fork(key, attempt), np.array([which])))
+        raise Impossible
+
+    def _states(self, worlds: Worlds) -> list[State]:
         return [
-            State.resumed(self.config, games[row : row + 1].copy(), packs[row], moves[row][moves[row] >= 0].tolist())
-            for row in range(n)
+            State.resumed(self.config, worlds.games[row : row + 1].copy(), worlds.packs[row], moves[moves >= 0].tolist())
+            for row, moves in enumerate(worlds.moves)
         ]
 
 
@@ -121,5 +131,5 @@ def spaced(weights: np.ndarray, n: int, key: int) -> np.ndarray:
 
 
 def sample_states(observation: Any, n: int, seed: int | None = 0, weighted: bool = True, **options: Any) -> list[State]:
-    """`n` whole games that agree with the observation of the player to move, who is `state.player` in each."""
+    """`n` whole games that agree with the observation. The observer is player 0 in each."""
     return Belief(observation, weighted, **options).sample_states(n, seed)

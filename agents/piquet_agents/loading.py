@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ import numpy as np
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, unknown
+from piquet_env.plugins import plugin
 from piquet_env.seat import actor_of
 
 # Imported only when asked for, so that `random` does not wait for the searchers.
@@ -71,8 +71,7 @@ def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *ar
 def _from_file(path: Path, config: Config, seed: int | None, temperature: float | None = None) -> Any:
     if path.suffix == ".zip":
         # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
-        for found in entry_points(group="piquet_agents", name="load_sb3"):
-            return found.load()(path, config, seed, 1 if temperature is None else temperature)
+        return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
     header, tensors = read_tensors(path, "weights", "table")
     if header["format"] == "weights":
         stored = _imported("piquet_agents.neural:stored_network")

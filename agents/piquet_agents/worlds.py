@@ -17,6 +17,7 @@ from piquet_agents.deduction import (
 from piquet_agents.heuristic import choose_discards, point_suit
 from piquet_agents.knowledge import (
     ASKED_BLANCHE,
+    NOT_ASKED,
     card_at,
     entry,
     number,
@@ -142,7 +143,8 @@ def _known_move(game: Game, seen: np.ndarray, clues: np.ndarray, his_discards: C
         known = game.trick < count(plane(seen, who, SEAT.played))
         return card_at(play_order(seen, who), game.trick) if known else _UNKNOWN
     if game.phase == BLANCHE:
-        if who == 0 and question(seen) == ASKED_BLANCHE:
+        elder_waits = question(seen) == NOT_ASKED and game.turn != ELDER and not entry(seen, 0, SEAT.exchanged)
+        if question(seen) == ASKED_BLANCHE if who == 0 else elder_waits and not seen[OWN.over]:
             return _UNKNOWN
         return CARTE_BLANCHE if entry(seen, who, SEAT.carte_blanche) else PASS
     if game.phase == EXCHANGE:

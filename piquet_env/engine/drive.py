@@ -83,6 +83,12 @@ def apply_one(games: np.ndarray, action: Action) -> bool:
 
 
 @kernel
+def collect_one(games: np.ndarray, stake: float, rewards: np.ndarray) -> None:
+    for player in range(len(rewards)):
+        rewards[player] = collect(games[0], player, stake)
+
+
+@kernel
 def shuffle_one(games: np.ndarray, deal: int, pack: np.ndarray) -> None:
     shuffle(games[0], deal, pack)
 

@@ -15,13 +15,14 @@ import numpy as np
 
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.plots import learning_curve
+from piquet_agents.infosets import exact_config
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.workers import Workers
 from piquet_env.errors import PiquetError, require
 from piquet_env.files import write_text
 from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for, save_plan
-from piquet_train.settings import read_toml
+from piquet_train.settings import Settings, read_toml
 from piquet_train.trainer import Trainer
 
 TRAINERS = {"sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nfsp": "Nfsp", "cfr": "Cfr"}
@@ -38,6 +39,18 @@ class Position:
     steps: int = 0
     seconds: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
+
+    def progress(self, budget: Settings) -> float:
+        by_steps = self.steps / budget.steps if budget.steps else 0
+        return max(by_steps, self.seconds / (60 * budget.minutes) if budget.minutes else 0)
+
+    def advance(self, trainer: Trainer) -> dict[str, float]:
+        """Run one iteration, and give its figures."""
+        started = time.perf_counter()
+        steps, figures = trainer.iterate(self.iteration, self.progress(trainer.settings))
+        took = time.perf_counter() - started
+        self.iteration, self.steps, self.seconds = self.iteration + 1, self.steps + steps, self.seconds + took
+        return figures | {"steps_a_second": steps / took}
 
 
 @contextmanager
@@ -66,16 +79,12 @@ class Run:
         kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
         self.trainer: Trainer = kind(plan.settings, plan.config, workers)
         self.position = Position()
-        self._exact = None
         if self.settings.exploitability:
-            from piquet_agents.evaluation.exact import ExactGame
-
-            self._exact = ExactGame(**plan.config.options())
+            exact_config(plan.config)
 
     @property
     def progress(self) -> float:
-        steps, minutes, at = self.settings.steps, self.settings.minutes, self.position
-        return max(at.steps / steps if steps else 0, at.seconds / (60 * minutes) if minutes else 0)
+        return self.position.progress(self.settings)
 
     def restore(self) -> None:
         path = self.folder / CHECKPOINT_FILE
@@ -108,8 +117,9 @@ class Run:
             for name in BASELINES:
                 result = arena([agent, name], deals, CURVE_SEED, workers=self.workers, **options).versus()
                 figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
-        if self._exact:
-            figures["exploitability"] = self.trainer.exploitability(self._exact)
+        if self.settings.exploitability:
+            exact = self.trainer.exact_game.evaluate(self.trainer.agent())
+            figures |= {"exploitability": exact.exploitability, "value": exact.value}
         if figures:
             self.position.curve.append({"steps": self.position.steps, "seconds": self.position.seconds} | figures)
         return figures
@@ -122,11 +132,7 @@ class Run:
             self.save()
             saved_at = at.seconds
             while self.progress < 1 and not interrupted.is_set():
-                started = time.perf_counter()
-                steps, figures = self.trainer.iterate(at.iteration, self.progress)
-                took = time.perf_counter() - started
-                at.iteration, at.steps, at.seconds = at.iteration + 1, at.steps + steps, at.seconds + took
-                scalars = {f"train/{name}": each for name, each in (figures | {"steps_a_second": steps / took}).items()}
+                scalars = {f"train/{name}": each for name, each in at.advance(self.trainer).items()}
                 due = at.seconds - saved_at >= self.settings.checkpoint_seconds or self.progress >= 1
                 if due or interrupted.is_set():
                     measured = self.measure() if due else {}
@@ -144,9 +150,9 @@ class Run:
     def report(self, interrupted: bool) -> dict[str, Any]:
         at, weights = self.position, self.folder / WEIGHTS_FILE
         report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
-        report |= {"seconds": at.seconds, "interrupted": interrupted} | self.trainer.summary()
-        if at.curve and "exploitability" in at.curve[-1]:
-            report["exploitability"] = at.curve[-1]["exploitability"]
+        report |= {"seconds": at.seconds, "interrupted": interrupted}
+        if at.curve and at.curve[-1]["steps"] == at.steps:
+            report |= {key: at.curve[-1][key] for key in ("exploitability", "value") if key in at.curve[-1]}
         if self.settings.report_deals and not interrupted:
             entrants = {self.plan.algorithm: weights} | {name: name for name in BASELINES}
             if self.workers.remote:

@@ -1,10 +1,12 @@
 """What a run asks of an algorithm."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
@@ -34,13 +36,9 @@ class Trainer:
         """Write the agent to a file that `piquet_agents.load` reads."""
         raise NotImplementedError
 
-    def exploitability(self, game: Any) -> float:
-        """Of the agent as it now is; `game` is an `ExactGame`."""
-        return game.evaluate(self.agent()).exploitability
-
-    def summary(self) -> dict[str, Any]:
-        """Anything more for the closing report."""
-        return {}
+    @cached_property
+    def exact_game(self) -> ExactGame:
+        return ExactGame(**self.config.options())
 
     def seed_for(self, iteration: int) -> int:
         """Of 128 bits, so no training deal comes from a seed that anyone would type for a test."""

@@ -1,0 +1,198 @@
+"""A reduced pack's whole game as a sparse payoff matrix over sequences (von Stengel 1996), built once."""
+
+import hashlib
+import json
+import os
+import warnings
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import combinations, permutations
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from piquet_agents.infosets import LONGEST_GAME, Index, skip_forced, state_of
+from piquet_agents.storage import read_tensors, write_tensors
+from piquet_env import __version__
+from piquet_env.cards import cards_in
+from piquet_env.config import Config
+from piquet_env.engine.bits import wide
+from piquet_env.engine.chance import fork
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.state import ELDER, OVER, Game, blank_games
+from piquet_env.engine.step import apply, begin, count_legal, nth_legal
+from piquet_env.errors import PiquetError
+
+_PATH = 16  # unforced decisions before the last one
+
+
+class Leaves(NamedTuple):
+    """The ends of one pair of hands. Games that differ only in the order of the stock often end alike."""
+
+    slots: np.ndarray  # open addressing; -1 is free
+    entries: np.ndarray  # [n, (elder's sequence, younger's, points)]
+    size: np.ndarray  # [1]
+
+
+class SequenceForm(NamedTuple):
+    """States come after those that lead to them. Forced decisions have no state."""
+
+    keys: np.ndarray  # by state: its observation's digest
+    first: np.ndarray  # its first sequence, and one more entry for the end
+    parent: np.ndarray  # its player's sequence so far
+    seat: np.ndarray
+    depth: np.ndarray  # his decisions so far
+    deal: np.ndarray  # with `path`, one way of getting there
+    path: np.ndarray
+    elder: np.ndarray  # by entry of the matrix: a sequence of each player's
+    younger: np.ndarray
+    points: np.ndarray  # elder's, summed over the deals that end so
+    packs: np.ndarray  # the equally likely deals
+    games: np.ndarray  # [1]: complete games
+
+
+def all_deals(config: Config) -> np.ndarray:
+    """[pairs of hands, orders of the stock, 32]"""
+    cards, size, deals = cards_in(config.dealt.cards), config.dealt.hand, []
+    for elder in combinations(cards, size):
+        for younger in combinations([card for card in cards if card not in elder], size):
+            stock = [card for card in cards if card not in elder + younger]
+            deals.append([[*elder, *younger, *order] + [0] * (32 - len(cards)) for order in permutations(stock)])
+    return np.array(deals, np.int8)
+
+
+@kernel
+def _open(game: Game, packs: np.ndarray, deal: int) -> None:
+    game.scripted, game.totals[0], game.totals[1] = 1, 0, 0
+    begin(game, ELDER, packs[deal : deal + 1])
+    skip_forced(game)
+
+
+@kernel
+def _add_leaf(leaves: Leaves, elder: int, younger: int, points: int) -> bool:
+    slot = fork(elder, younger) & len(leaves.slots) - 1
+    while leaves.slots[slot] >= 0:
+        entry = leaves.entries[leaves.slots[slot]]
+        if entry[0] == elder and entry[1] == younger:
+            entry[2] += points
+            return True
+        slot = slot + 1 & len(leaves.slots) - 1
+    leaves.slots[slot] = leaves.size[0]
+    entry = leaves.entries[leaves.size[0]]
+    entry[0], entry[1], entry[2] = elder, younger, points
+    leaves.size[0] += 1
+    return leaves.size[0] < len(leaves.entries)
+
+
+@kernel
+def _walk(
+    deal: int, form: SequenceForm, index: Index, games: np.ndarray, stack: np.ndarray, room: np.ndarray, leaves: Leaves
+) -> bool:
+    """Visit every game of a deal. A row of `stack` is a state, its next choice, and both sequences and depths."""
+    _open(games[0], form.packs, deal)
+    stack[0, 2], stack[0, 3], stack[0, 4], stack[0, 5] = 0, 1, 0, 0
+    level, arriving = 0, True
+    while level >= 0:
+        game, row = games[level], stack[level]
+        seat = wide(game.turn)
+        if game.phase == OVER:
+            form.games[0] += 1
+            if not _add_leaf(leaves, row[2], row[3], game.balances[0]):
+                return False
+        elif arriving:
+            known = index.size[0]
+            state = state_of(index, game, room)
+            if state < 0:
+                return False
+            row[0], row[1] = state, 0
+            if state == known:
+                form.parent[state], form.seat[state], form.depth[state] = row[2 + seat], seat, row[4 + seat]
+                form.deal[state] = deal
+                for step in range(_PATH):
+                    form.path[state, step] = stack[step, 1] - 1 if step < level else -1
+        arriving = game.phase != OVER and row[1] < count_legal(game)
+        if not arriving:
+            level -= 1
+            continue
+        level += 1
+        games[level] = game
+        apply(games[level], nth_legal(game, row[1]))
+        skip_forced(games[level])
+        for place in range(2, 6):
+            stack[level, place] = row[place]
+        stack[level, 2 + seat] = index.first[row[0]] + row[1]
+        stack[level, 4 + seat] += 1
+        row[1] += 1
+    return True
+
+
+@kernel
+def positions(form: SequenceForm, states: np.ndarray, spare: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+    """The observation and mask of each state. `masks` comes in as zeros."""
+    game = spare[0]
+    for row in range(len(states)):
+        _open(game, form.packs, form.deal[states[row]])
+        for choice in form.path[states[row]]:
+            if choice >= 0:
+                apply(game, nth_legal(game, choice))
+                skip_forced(game)
+        observe_seat(game, game.turn, observations[row])
+        write_mask(game, masks[row])
+
+
+def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+    deals, index = all_deals(config), Index.new(config.pack)
+    room, orders = len(index.keys), deals.shape[1]
+    form = SequenceForm(
+        index.keys, index.first, np.empty(room, np.int32), np.empty(room, np.int8), np.empty(room, np.int8),
+        np.empty(room, np.int16), np.empty((room, _PATH), np.int8), np.empty(0, np.int32), np.empty(0, np.int32),
+        np.empty(0, np.int16), deals.reshape(-1, 32), np.zeros(1, np.int64),
+    )  # fmt: skip
+    games, stack = blank_games(config, LONGEST_GAME), np.zeros((LONGEST_GAME, 6), np.int64)
+    seen, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
+    most = len(index.slots) // 16
+    leaves = Leaves(np.empty(most, np.int32), np.empty((most * 3 // 4, 3), np.int32), np.zeros(1, np.int64))
+    for hands in range(len(deals)):
+        leaves.slots[:], leaves.size[0] = -1, 0
+        for deal in range(hands * orders, (hands + 1) * orders):
+            if not _walk(deal, form, index, games, stack, seen, leaves):
+                raise PiquetError("these rules give too large a game to treat exactly")
+        used = leaves.entries[: leaves.size[0]]
+        for column, part, kind in zip(columns, used[used[:, 2] != 0].T, ("i4", "i4", "i2"), strict=True):
+            column.append(part.astype(kind))
+        if progress:
+            progress((hands + 1) / len(deals))
+    size = index.size[0]
+    by_state = [each[: size + (each is index.first)].copy() for each in form[:7]]
+    return SequenceForm(*by_state, *map(np.concatenate, columns), form.packs, form.games)  # type: ignore[call-arg]
+
+
+def cache_path(config: Config) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "piquet-env"
+    name = hashlib.sha256(json.dumps([__version__, config.options()], sort_keys=True).encode()).hexdigest()[:12]
+    return Path(os.environ.get("PIQUET_CACHE_DIR") or home) / f"{config.pack}-{name}.safetensors"
+
+
+def _checksums(tensors: dict[str, np.ndarray]) -> dict[str, list]:
+    return {name: [zlib.crc32(each.data), each.dtype.str, *each.shape] for name, each in tensors.items()}
+
+
+def sequence_form(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+    """From the cache, if it is there and whole; otherwise built and cached."""
+    path = cache_path(config)
+    if path.exists():
+        with suppress(PiquetError, TypeError):
+            header, tensors = read_tensors(path, "sequence form")
+            if header.get("checksums") == _checksums(tensors) and header.get("options") == config.options():
+                return SequenceForm(**tensors)
+        warnings.warn(f"the cache {path} is damaged, and is being rebuilt", stacklevel=2)
+    form = build(config, progress)
+    try:
+        header = {"options": config.options(), "checksums": _checksums(form._asdict())}
+        write_tensors(path, "sequence form", header, form._asdict())
+    except OSError as error:
+        warnings.warn(f"cannot cache the game in {path.parent} ({error.strerror}): set PIQUET_CACHE_DIR", stacklevel=2)
+    return form

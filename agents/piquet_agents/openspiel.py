@@ -1,0 +1,71 @@
+"""Our agents as OpenSpiel bots and policies, and OpenSpiel's policies as our agents."""
+
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.base import Policy
+from piquet_agents.belief import Belief
+from piquet_agents.discards import in_mode
+from piquet_agents.loading import load
+from piquet_env.config import Config
+from piquet_env.errors import require
+from piquet_env.openspiel import PiquetGame, pyspiel
+
+_policies: Any = require("open_spiel.python.policy", "openspiel")
+
+
+def _loaded(game: PiquetGame, agent: Any, seed: int) -> Any:
+    return load(agent, seed, **game.config.options()) if isinstance(agent, str) else agent
+
+
+def _shown(state: Any) -> tuple[np.ndarray, np.ndarray]:
+    observation, mask = state.table.observe_with_mask(state.table.player)
+    return observation[None], mask[None]
+
+
+class AgentBot(pyspiel.Bot):
+    """An agent, or its spec, as a bot. It is shown only its observation and mask."""
+
+    def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
+        pyspiel.Bot.__init__(self)
+        self.agent = _loaded(game, agent, seed)
+
+    def restart_at(self, state: Any) -> None:
+        pass
+
+    def step(self, state: Any) -> int:
+        return int(self.agent.act(*_shown(state))[0])
+
+
+class AgentPolicy(_policies.Policy):
+    """An agent that has `probabilities`, or its spec, as an OpenSpiel policy."""
+
+    def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
+        super().__init__(game, [0, 1])
+        self.agent = _loaded(game, agent, seed)
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        observations, masks = _shown(state)
+        chances = self.agent.probabilities(observations, masks)[0]
+        return {int(action): float(chances[action]) for action in np.flatnonzero(masks[0])}
+
+
+class _FromPolicy(Policy):
+    def __init__(self, game: PiquetGame, policy: Any, seed: int):
+        super().__init__(game.config, seed)
+        self.game, self.theirs = game, policy
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = np.zeros(masks.shape)
+        for row, seen in enumerate(observations):
+            # A policy is asked about a state, so it gets an imagined one that it cannot tell from the real.
+            (world,) = Belief.of(seen, self.config, self.rules, False).sample_states(1)
+            for action, chance in self.theirs.action_probabilities(self.game.state_like(world)).items():
+                probabilities[row, action] = chance
+        return probabilities
+
+
+def policy_agent(game: PiquetGame, policy: Any, seed: int = 0, discard: str = "set") -> Policy:
+    """An OpenSpiel policy for `game` as an agent, for the arena and the exact tools."""
+    return in_mode(_FromPolicy(game, policy, seed), Config.of(**game.config.options(), discard=discard))

@@ -1,0 +1,184 @@
+"""`python_piquet` for OpenSpiel, on the same engine. Importing this module registers it.
+
+It is one deal with `discard="set"`, where recall is perfect. Player 0 is elder. Chance deals each hand from its
+lowest card up, so that a hand is one history, and then the stock in order.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import lru_cache
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from piquet_env.actions import action_name
+from piquet_env.cards import card_name, cards_in, cards_text, parse_cards
+from piquet_env.config import Config
+from piquet_env.engine.match import FORFEITS
+from piquet_env.errors import IllegalAction, PiquetError, require
+from piquet_env.plugins import plugin
+from piquet_env.render.text import one_line
+from piquet_env.rules import Rules
+from piquet_env.state import State
+from piquet_env.view import View
+
+pyspiel: Any = require("pyspiel", "openspiel")
+
+# OpenSpiel's parameters are flat, so each rule is one too: -1 or "" leaves it as in the preset.
+_RULES = {name: "" if isinstance(value, str) else -1 for name, value in asdict(Rules()).items()}
+_PARAMETERS = {"rules": "regency", "pack": "full", "declarations": "choose"} | _RULES
+_GAME_TYPE = pyspiel.GameType(
+    short_name="python_piquet",
+    long_name="Python Piquet",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=2,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification=_PARAMETERS,
+)
+
+
+def _config(parameters: dict[str, Any]) -> Config:
+    rules = asdict(Rules.of(parameters["rules"]))
+    for name, unset in _RULES.items():
+        if (value := parameters[name]) != unset:
+            rules[name] = bool(value) if isinstance(rules[name], bool) else value
+    return Config.of(rules=rules, pack=parameters["pack"], declarations=parameters["declarations"])
+
+
+class PiquetGame(pyspiel.Game):
+    def __init__(self, params: dict[str, Any] | None = None):
+        self.config = config = _config(_PARAMETERS | (params or {}))
+        info = pyspiel.GameInfo(
+            num_distinct_actions=config.num_actions,
+            max_chance_outcomes=32,
+            num_players=2,
+            min_utility=-FORFEITS[0],
+            max_utility=FORFEITS[0],
+            utility_sum=0.0,
+            max_game_length=2 * (config.dealt.hand + 12),
+        )
+        super().__init__(_GAME_TYPE, info, params or {})
+
+    def new_initial_state(self) -> "PiquetState":
+        return PiquetState(self)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self.config.dealt.cards.bit_count()
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "PiquetObserver":
+        own_view = not hasattr(iig_obs_type, "private_info") or (
+            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        )
+        if params or not own_view:
+            raise PiquetError("python_piquet has one observer: all that a single player knows")
+        return PiquetObserver(self.config)
+
+    def state_like(self, game: State) -> "PiquetState":
+        """The OpenSpiel state with the same cards and actions as one of ours."""
+        state, size = self.new_initial_state(), self.config.dealt.hand
+        pack = parse_cards(game.opening()["deals"][0])
+        for action in sorted(pack[:size]) + sorted(pack[size : 2 * size]) + pack[2 * size :] + game.history:
+            state.apply_action(action)
+        return state
+
+
+class _Shared:
+    """Holds what OpenSpiel's clone need not copy."""
+
+    def __init__(self, config: Config):
+        self.config = config
+
+    def __deepcopy__(self, memo: dict) -> "_Shared":
+        return self
+
+
+class PiquetState(pyspiel.State):
+    def __init__(self, game: PiquetGame):
+        super().__init__(game)
+        self._shared = _Shared(game.config)
+        self.pack = b""
+        self.table: Any = None  # our State, once the cards are dealt
+
+    def current_player(self) -> int:
+        if self.table is None:
+            return pyspiel.PlayerId.CHANCE
+        return pyspiel.PlayerId.TERMINAL if self.table.is_over() else self.table.player
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        dealt = self._shared.config.dealt
+        left = [card for card in cards_in(dealt.cards) if card not in self.pack]
+        if len(self.pack) >= 2 * dealt.hand:
+            return [(card, 1 / len(left)) for card in left]
+        needed = dealt.hand - len(self.pack) % dealt.hand
+        higher = left if needed == dealt.hand else [card for card in left if card > self.pack[-1]]
+        ways = [comb(len(higher) - place - 1, needed - 1) for place in range(len(higher))]
+        return [(card, each / sum(ways)) for card, each in zip(higher, ways, strict=True) if each]
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.table.legal_actions()
+
+    def _apply_action(self, action: int) -> None:
+        if self.table is not None:
+            self.table.step(action)
+            return
+        if action not in dict(self.chance_outcomes()):
+            raise IllegalAction(f"chance cannot deal {action} here; it can deal {list(dict(self.chance_outcomes()))}")
+        self.pack += bytes([action])
+        if len(self.pack) == self._shared.config.dealt.cards.bit_count():
+            self.table = State.dealt(self._shared.config, 0, start={"deals": [list(self.pack)]})
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        if player == pyspiel.PlayerId.CHANCE:
+            return f"deal {card_name(action)}"
+        return action_name(action, pack=self._shared.config.pack)
+
+    def is_terminal(self) -> bool:
+        return self.table is not None and self.table.is_over()
+
+    def returns(self) -> list[float]:
+        return [0.0, 0.0] if self.table is None else self.table.returns()
+
+    def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "PiquetState":
+        if self.table is None:
+            return self.clone()
+        seed, options = int(probability_sampler() * 2**53), self._shared.config.options()
+        (world,) = plugin("piquet_env", "sample_states")(self.table.observe(player_id), 1, seed, False, **options)
+        return self.get_game().state_like(world)
+
+    def __str__(self) -> str:
+        actions = [] if self.table is None else self.table.history
+        return "; ".join([cards_text(self.pack), *(self._action_to_string(0, action) for action in actions)])
+
+
+@lru_cache(maxsize=2**17)
+def _words(observation: bytes, config: Config) -> str:
+    return one_line(View(np.frombuffer(observation, np.int8), **config.options()))
+
+
+class PiquetObserver:
+    """The observation is the information state, so one observer serves for both."""
+
+    def __init__(self, config: Config):
+        self.config = config
+        self.tensor = np.zeros(config.observation_size, np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: PiquetState, player: int) -> None:
+        self.tensor[:] = 0 if state.table is None else state.table.observe(player)
+
+    def string_from(self, state: PiquetState, player: int) -> str:
+        if state.table is None:
+            return f"{('elder', 'younger')[player]}; dealing"
+        return _words(state.table.observe(player).tobytes(), self.config)
+
+
+pyspiel.register_game(_GAME_TYPE, PiquetGame)

@@ -1,0 +1,61 @@
+"""A PettingZoo environment whose every step runs from one player's turn to his next."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Dict
+from pettingzoo import AECEnv
+
+from piquet_env.gym import PiquetGymEnv
+from piquet_env.spaces import mask_space
+
+LEARNER = "learner_0"
+
+
+class OwnTurns(AECEnv):
+    """One agent, seated by lot for each game; `opponent` plays between its turns. For self-play, pass its policy.
+
+    Use it with libraries that keep only the rows where an agent acted (they would miss a settlement paid on the
+    opponent's card), or that show whose turn it is (which betrays a sunk call). No mask is ever all zero: at the
+    end, where the action is ignored, it allows the pass.
+    """
+
+    metadata = {"name": "piquet_own_turns_v0", "render_modes": PiquetGymEnv.metadata["render_modes"], "is_parallelizable": False}
+
+    def __init__(self, opponent: Any = "heuristic", **options: Any):
+        self._seat = PiquetGymEnv(opponent, **{"on_illegal": "raise"} | options)
+        self.render_mode = self._seat.render_mode
+        self.possible_agents, self.agents = [LEARNER], []
+        seen = Dict(observation=self._seat.observation_space, action_mask=mask_space(self._seat.config))
+        self.observation_spaces, self.action_spaces = {LEARNER: seen}, {LEARNER: self._seat.action_space}
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def _note(self, reward: float, over: bool) -> None:
+        self.rewards, self._cumulative_rewards = {LEARNER: reward}, {LEARNER: reward}
+        self.terminations, self.truncations, self.infos = {LEARNER: over}, {LEARNER: False}, {LEARNER: {}}
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> None:
+        self._seat.reset(seed=seed, options=options)
+        self.agents, self.agent_selection = [LEARNER], LEARNER
+        self._note(0.0, False)
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        return {"observation": self._seat.seats.observation[0], "action_mask": self._seat.seats.open_mask[0]}
+
+    def step(self, action: Any) -> None:
+        if self.agents and self.terminations[LEARNER]:
+            self._was_dead_step(action)
+            return
+        _, reward, over, _, _ = self._seat.step(action)
+        self._note(reward, over)
+
+    def render(self) -> Any:
+        return self._seat.render()
+
+    def close(self) -> None:
+        self._seat.close()

@@ -1,0 +1,126 @@
+"""External-sampling Monte Carlo CFR (Lanctot et al. 2009), on the engine: it needs no sequence form."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from piquet_agents.infosets import LONGEST_GAME, Index, refill, skip_forced, state_of
+from piquet_agents.storage import Tensors
+from piquet_agents.tabular import TabularAgent
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, fraction, seed_key
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import ELDER, OVER, blank_games
+from piquet_env.engine.step import apply, begin, count_legal, nth_legal
+from piquet_env.errors import PiquetError
+
+TRAVERSALS = 2000  # in one iteration, half for each seat
+_WIDEST = 8  # legal actions, in a reduced pack
+
+
+class Stack(NamedTuple):
+    games: np.ndarray
+    first: np.ndarray  # each level's first sequence
+    tried: np.ndarray  # and how many of its actions have a value
+    chances: np.ndarray
+    values: np.ndarray
+    room: np.ndarray
+    no_script: np.ndarray
+
+
+@kernel
+def match_regrets(regrets: np.ndarray, first: int, end: int, out: np.ndarray, at: int) -> None:
+    total = 0.0
+    for sequence in range(first, end):
+        total += max(0.0, regrets[sequence])
+    for place in range(end - first):
+        out[at + place] = max(0.0, regrets[first + place]) / total if total > 0 else 1 / (end - first)
+
+
+@kernel
+def _traverse(seat: int, key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack) -> bool:
+    """Try every action of this seat's, on one deal and one sample of the other's. False if there is no room."""
+    game = stack.games[0]
+    game.stream, game.totals[0], game.totals[1] = key, 0, 0
+    begin(game, ELDER, stack.no_script)
+    level = 0
+    while True:
+        game = stack.games[level]
+        skip_forced(game)
+        if game.phase != OVER:
+            state, chances = state_of(index, game, stack.room), stack.chances[level]
+            if state < 0:
+                return False
+            first, actions = index.first[state], count_legal(game)
+            match_regrets(regrets, first, first + actions, chances, 0)
+            if game.turn != seat:
+                key = fork(key, 0)
+                left, chosen = fraction(key), 0
+                for place in range(actions):
+                    average[first + place] += weight * chances[place]
+                    chosen = place if left >= 0 and chances[place] > 0 else chosen
+                    left -= chances[place]
+                apply(game, nth_legal(game, chosen))
+                continue
+            stack.first[level], stack.tried[level] = first, 0
+        else:
+            value = float(game.balances[seat])
+            while True:
+                level -= 1
+                if level < 0:
+                    return True
+                values, actions = stack.values[level], count_legal(stack.games[level])
+                values[stack.tried[level]] = value
+                stack.tried[level] += 1
+                if stack.tried[level] < actions:
+                    break
+                value = 0.0
+                for place in range(actions):
+                    value += stack.chances[level, place] * values[place]
+                for place in range(actions):
+                    regrets[stack.first[level] + place] += weight * (values[place] - value)
+        stack.games[level + 1] = stack.games[level]
+        apply(stack.games[level + 1], nth_legal(stack.games[level], stack.tried[level]))
+        level += 1
+
+
+@kernel
+def _traverse_many(key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack) -> bool:
+    for traversal in range(TRAVERSALS):
+        if not _traverse(traversal % 2, fork(key, traversal), weight, index, regrets, average, stack):
+            return False
+    return True
+
+
+class Sampler:
+    """Iteration t has weight t, as in linear CFR."""
+
+    def __init__(self, config: Config, seed: int):
+        self.config, self.key, self.index = config, seed_key(seed), Index.new(config.pack)
+        self.regrets, self.average = np.zeros((2, _WIDEST * len(self.index.keys) + _WIDEST))
+        counters, rows = np.zeros((2, LONGEST_GAME), np.int64), np.zeros((2, LONGEST_GAME, _WIDEST))
+        room, no_script = np.empty(config.observation_size, np.int8), np.zeros((0, 32), np.int8)
+        self.stack = Stack(blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], room, no_script)
+
+    def iterate(self, iteration: int) -> None:
+        key = fork(self.key, iteration)
+        if not _traverse_many(key, iteration + 1.0, self.index, self.regrets, self.average, self.stack):
+            raise PiquetError("these rules have too many information states for a table")
+
+    def state(self) -> Tensors:
+        size = self.index.size[0]
+        used = self.index.first[size]
+        by_state = {"keys": self.index.keys[:size], "first": self.index.first[: size + 1]}
+        return by_state | {"regrets": self.regrets[:used], "average": self.average[:used]}
+
+    def table(self) -> TabularAgent:
+        state = self.state()
+        return TabularAgent(self.config, state["keys"].copy(), state["first"].copy(), state["average"].astype("f4"))
+
+    def restore(self, state: Tensors) -> None:
+        sizes = np.diff(state["first"])
+        if sizes.shape != state["keys"].shape or ((sizes < 1) | (sizes > _WIDEST)).any():
+            raise ValueError("not a table of this game")
+        refill(self.index, state["keys"], state["first"])
+        used = self.index.first[self.index.size[0]]
+        self.regrets[:used], self.average[:used] = state["regrets"], state["average"]

@@ -1,0 +1,53 @@
+"""A lower bound on exploitability, from a best response that PPO learns against the frozen agent."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from piquet_agents.evaluation.arena import arena
+from piquet_agents.loading import load
+from piquet_agents.selfplay import shipped_weights
+from piquet_agents.storage import read_tensors
+from piquet_agents.workers import Workers
+from piquet_env.config import Config
+from piquet_env.errors import whole
+from piquet_train.ppo import Ppo
+from piquet_train.run import Position
+from piquet_train.settings import PpoSettings
+
+
+def lower_bound(
+    agent: str | PathLike,
+    steps: int = 0,
+    minutes: float = 0,
+    deals: int = 2000,
+    seed: int = 0,
+    progress: Callable[[float], None] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What the response wins, averaged over both seats, on deals that it has not trained on.
+
+    A true best response would win the exploitability, so the figure is at most that, up to its interval.
+    """
+    config = Config.of(**options)
+    config.require_two_players("exploitability")
+    whole("deals", deals, 1)
+    load(agent, seed, **options)
+    settings = PpoSettings(
+        seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), games=512, minibatch=1024,
+        optimizer="adam", learning_rate=4e-3, final_entropy=0.002,
+    )  # fmt: skip
+    if config.pack == "full":
+        # A response has far to go from nothing, so it starts as the shipped network.
+        path = shipped_weights(config)
+        shape = {name: size for name, size in read_tensors(path, "weights")[0]["shape"].items() if name != "seats"}
+        settings = replace(settings, initial_weights=str(path), learning_rate=3e-4, entropy=0.005, **shape)
+    trainer, at = Ppo(settings, config, Workers()), Position()
+    while (done := at.progress(settings)) < 1:
+        at.advance(trainer)
+        if progress:
+            progress(done)
+    result = arena({"response": trainer.agent(temperature=0), "agent": agent}, deals, seed, **options).versus()
+    return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}
