@@ -3,14 +3,11 @@
 import argparse
 from typing import Any
 
-from rich import box
-from rich.table import Table
-
 from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.export import write_csv
 from piquet_agents.evaluation.games import EVENTS
 from piquet_agents.evaluation.plots import check_plot_path, ratings_plot
-from piquet_cli.shared import add_json, add_options, add_seed, add_workers, console, options_of, progress_bar, workers_of
+from piquet_cli.shared import add_json, add_options, add_seed, add_workers, console, options_of, progress_bar, table_of, workers_of
 from piquet_env.files import check_writable
 
 
@@ -28,20 +25,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
 
 
-def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
-    for place, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
-    return table
-
-
 def show(report: dict[str, Any]) -> None:
     out, options = console(), report["options"]
     unit = "tour" if options.get("variant") == "round_table" else "match" if "match" in options else "deal"
     reward = "Wins less losses" if options.get("reward") == "win" else "Points"
     names = [agent["name"] for agent in report["agents"]]
     cells = {(pair["agent"], pair["opponent"]): str(Estimate(pair["mean"], pair["ci95"])) for pair in report["pairs"]}
-    cross, rates = _table("", *names, "rating", "ms a decision"), _table("", "seat", *EVENTS)
+    cross, rates = table_of(["", *names, "rating", "ms a decision"]), table_of(["", "seat", *EVENTS])
     for agent in report["agents"]:
         row = [cells.get((agent["name"], name), "") for name in names]
         cross.add_row(agent["name"], *row, str(Estimate(**agent["rating"])), f"{agent['ms_per_decision']:.3f}")
@@ -56,7 +46,7 @@ def show(report: dict[str, Any]) -> None:
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.plot:
         check_plot_path(arguments.plot)
-    check_writable(arguments.plot, arguments.csv)
+    check_writable(arguments.plot, arguments.csv, source=arguments.record)
     with workers_of(arguments) as workers, progress_bar("arena") as watch:
         report = arena(
             arguments.agents,

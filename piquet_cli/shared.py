@@ -1,15 +1,18 @@
 """The flags and the progress bar that several commands have."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
 
 from piquet_agents.loading import read_settings
 from piquet_agents.workers import Workers
+from piquet_env.cards import RANKS, SUIT_NAMES, Card
 from piquet_env.rules import Rules
 
 
@@ -18,6 +21,11 @@ def _rules(text: str) -> Any:
     if not changes:
         return preset
     return (vars(Rules.of(preset)) if preset else {}) | read_settings(changes)
+
+
+def number(text: str) -> int | float:
+    """So that `--steps 1e6` reads as it is meant."""
+    return int(text) if text.isdecimal() else float(text)
 
 
 def _number_or_word(text: str) -> int | str:
@@ -74,6 +82,24 @@ def console() -> Console:
     out = Console(markup=False, highlight=False, emoji=False)
     out.width = out.width if out.is_terminal else 160
     return out
+
+
+def table_of(headings: Sequence[str], *rows: Sequence[str]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def odds_table(odds: dict[Card, float]) -> Table:
+    ranks = range(7, -1, -1)
+    rows = [
+        [SUIT_NAMES[suit], *(f"{100 * odds[card]:.0f}" if (card := suit * 8 + rank) in odds else "-" for rank in ranks)]
+        for suit in (3, 2, 0, 1)
+    ]
+    return table_of(["", *RANKS[::-1]], *rows)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from piquet_cli.arena import show
-from piquet_cli.shared import add_json, add_options, options_of, progress_bar
+from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
 from piquet_env.errors import PiquetError
 from piquet_train.run import train
 from piquet_train.settings import SETTINGS
@@ -40,11 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                 **({"action": argparse.BooleanOptionalAction} if setting.type is bool else how),
             )
         add_options(each)
-
-
-def number(text: str) -> int | float:
-    """So that `--steps 1e6` reads as it is meant."""
-    return int(text) if text.isdecimal() else float(text)
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -101,6 +101,10 @@ class Config:
     def but(self, **changes: Any) -> "Config":
         return Config.of(**(self.options() | changes))
 
+    def two_handed(self) -> "Config":
+        """At the round table, the game that each pair plays; otherwise this one."""
+        return self.but(variant="piquet", players=2, tours=1, render_side="open") if self.accounts else self
+
     def require_two_players(self, what: str) -> None:
         if self.variant != "piquet":
             raise PiquetError(f"{what} is for the two-player game, not for {self.variant}")

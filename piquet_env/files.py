@@ -24,9 +24,11 @@ def replacing(path: str | PathLike) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def check_writable(*paths: str | PathLike | None) -> None:
-    """Refuse an output before long work, and not after it."""
+def check_writable(*paths: str | PathLike | None, source: str | PathLike | None = None) -> None:
+    """Refuse an output before long work, and not after it. None may replace the file `source`."""
     for path in (Path(each) for each in paths if each is not None):
+        if source is not None and path.resolve() == Path(source).resolve():
+            raise PiquetError(f"writing {path} would replace the records in it")
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise PiquetError(f"cannot write the file {path}")

@@ -1,5 +1,6 @@
 """What the opponent can hold, worked out from one observation."""
 
+import copy
 import math
 from contextlib import suppress
 from functools import cached_property
@@ -98,10 +99,27 @@ class Belief:
             hands = np.zeros(n, np.int64)
         else:
             hands = np.random.default_rng(key).permutation(self._weighed[0][self.spread(n, key)])
-        worlds = Worlds(self.rules.repeat(n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
-        if not imagine(self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds):
+        worlds, faithful = self._imagine(hands, key)
+        if not faithful:
             raise Impossible
         return worlds
+
+    def follow(self, which: int) -> State:
+        """The game with one of `hands`, played as far as a rough draft of an observation can be followed."""
+        return self._states(self._imagine(self._weighed[0][which : which + 1], 0)[0])[0]
+
+    def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
+        n = len(hands)
+        worlds = Worlds(self.rules.repeat(n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+        return worlds, imagine(self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds)
+
+    def holding(self, cards: int) -> "Belief":
+        """This belief, told that he holds these cards."""
+        narrower, fits = copy.copy(self), self.hands & cards == cards
+        if not fits.any():
+            raise Impossible
+        narrower.__dict__["_weighed"] = self._weighed[0][fits], self.weights[fits] / self.weights[fits].sum()
+        return narrower
 
     def sample_states(self, n: int, seed: int | None = 0) -> list[State]:
         n, key = whole("n", n, 0, 10**6), seed_key(seed)

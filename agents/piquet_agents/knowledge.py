@@ -9,7 +9,7 @@ import numpy as np
 from piquet_env.actions import FIRST_DISCARD, PASS, Action
 from piquet_env.cards import Card, Cards
 from piquet_env.engine.bits import bit, count, gather, lowest, suit_cards, suit_of, wide
-from piquet_env.engine.exchange import discard_id, exchange_limits
+from piquet_env.engine.exchange import FIRST_OF_SIZE, discard_id, exchange_limits
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.play import beats
 from piquet_env.engine.state import HAND_SIZE, PACK_CARDS, Game, Seat
@@ -153,6 +153,13 @@ def discard_bounds(seen: np.ndarray, rules: Game) -> tuple[int, int]:
         drawn += entry(seen, who, SEAT.draws)
     fewest, most = exchange_limits(rules, own_seat(seen, rules), drawn)
     return fewest, max(fewest, most)
+
+
+@kernel
+def discard_actions(seen: np.ndarray, rules: Game) -> tuple[Action, Action]:
+    """The range of legal discard sets, whichever `discard` the game has."""
+    fewest, most = discard_bounds(seen, rules)
+    return FIRST_OF_SIZE[rules.pack, fewest], FIRST_OF_SIZE[rules.pack, most + 1]
 
 
 @kernel

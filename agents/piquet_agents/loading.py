@@ -113,7 +113,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     if not isinstance(spec, str | PathLike):
         raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
     if config.accounts:
-        pair = config.but(variant="piquet", players=2, tours=1, render_side="open")
+        pair = config.two_handed()
         return _AtRoundTable(load(spec, seed, **pair.options()), pair.observation_size)
     name, settings = split_spec(os.fspath(spec))
     if name in NAMED:

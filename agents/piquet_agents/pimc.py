@@ -67,13 +67,13 @@ class PimcAgent(Searcher):
         self.samples = whole("samples", samples, 1, 100_000)
         self.temperature, self.weighted = real("temperature", temperature), flag("weighted", weighted)
 
-    def values(self, seen: np.ndarray, legal: np.ndarray, key: int, finalists: int = 2) -> tuple[np.ndarray, np.ndarray]:
+    def values(self, belief: Belief, legal: np.ndarray, key: int, finalists: int = 2) -> tuple[np.ndarray, np.ndarray]:
         """The choices (as `decide` gives them) and the points that each is expected to gain from here."""
-        belief, asked = Belief.of(seen, self.config, self.rules, self.weighted), question(seen)
+        asked = question(belief.seen)
         if asked >= ASKED_LEAD:
             return legal, solved_values(belief, belief.hands, belief.weights, self.samples, key)[legal]
         if asked == ASKED_DISCARD:
-            sets = likely_discards(seen, self.rules, max(finalists, min(32, self.samples)))
+            sets = likely_discards(belief.seen, self.rules, max(finalists, min(32, self.samples)))
             return race(belief, sets, PLAYOUTS_A_SAMPLE * self.samples, key, finalists)
         results = outcomes(belief, legal, max(8, self.samples), key)
         # Sinking seldom pays, so it is credited only with what it gains beyond doubt.
@@ -81,7 +81,7 @@ class PimcAgent(Searcher):
         return legal[::-1], (results.mean(axis=1) - doubt)[::-1]
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
-        choices, values = self.values(seen, legal, key)
+        choices, values = self.values(Belief.of(seen, self.config, self.rules, self.weighted), legal, key)
         if self.temperature:
             weights = np.exp((values - values.max()) / self.temperature)
             return int(choices[draw(weights[None], np.array([fork(key, 1)]))[0]])

@@ -4,10 +4,10 @@ import numpy as np
 
 from piquet_agents.belief import Belief
 from piquet_agents.heuristic import choose_discards, keeping_worth, point_suit
-from piquet_agents.knowledge import discard_bounds, own_seat
+from piquet_agents.knowledge import discard_actions, discard_bounds, own_seat
 from piquet_agents.playout import lead_of, play_out
 from piquet_env.engine.bits import bit, count, gather, lowest, wide
-from piquet_env.engine.exchange import FIRST_OF_SIZE, discarded_by, draw, put_out
+from piquet_env.engine.exchange import discarded_by, draw, put_out
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, EXCHANGE, Game
 from piquet_env.engine.step import apply, ask
@@ -21,7 +21,8 @@ def _static_merits(seen: np.ndarray, rules: Game, sets: np.ndarray, merits: np.n
     hand, elder = gather(seen, OWN.hand), own_seat(seen, rules) == ELDER
     fewest, most = discard_bounds(seen, rules)
     usual, found = choose_discards(hand, 0, fewest, most, elder), 0
-    for action in range(FIRST_OF_SIZE[rules.pack, fewest], FIRST_OF_SIZE[rules.pack, most + 1]):
+    first, end = discard_actions(seen, rules)
+    for action in range(first, end):
         cards = sets[found] = discarded_by(rules.pack, hand, action)
         merit, point, gone = _A_DRAW * count(cards), point_suit(hand & ~cards), 0
         while gone != cards:

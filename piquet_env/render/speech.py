@@ -51,7 +51,7 @@ def _round(spoken: list[tuple[int, Call]], seats: int, contest: bool) -> list[Li
     lines, largest = [], 0
     for who, call in spoken:
         if not contest:
-            lines += [Line(who, _size(call))] * (call.size > 0)
+            lines += [Line(who, _size(call))] if call.size else []
         elif call.size == 0:
             first = call.round in (0, 1, 5)
             lines += [Line(who, "Good." if largest else f"No {call.category}.")] * (first or largest > 0)

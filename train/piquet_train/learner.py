@@ -83,8 +83,7 @@ class NetworkTrainer(Trainer):
 
     def __init__(self, settings: NetworkSettings, config: Config, workers: Workers):
         # The round table is two-player deals, so its agents learn those.
-        pair = config.but(variant="piquet", players=2, tours=1) if config.accounts else config
-        super().__init__(settings, pair, workers)
+        super().__init__(settings, config.two_handed(), workers)
         torch.set_num_threads(settings.threads or cores())
         _keep_freed_memory()
 

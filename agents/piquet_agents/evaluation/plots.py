@@ -1,5 +1,6 @@
 """Pictures of results. They need the `plots` extra."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -39,10 +40,11 @@ def label(name: str) -> str:
     return (name if len(name) <= 32 else "…" + name[-31:]).replace("$", r"\$")
 
 
-def interval_bars(axes: Any, names: list[str], means: list[float], widths: list[float | None], title: str) -> None:
-    places = np.arange(len(names))
-    axes.barh(places, means, xerr=[width or 0 for width in widths], color="#2f7d5b", capsize=3, height=0.6)
-    axes.set_yticks(places, [label(name) for name in names])
+def interval_bars(axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str) -> None:
+    """`bars` gives each name's mean and half-width."""
+    places, widths = np.arange(len(bars)), [width or 0 for _, width in bars.values()]
+    axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color="#2f7d5b", capsize=3)
+    axes.set_yticks(places, [label(name) for name in bars])
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set_xlabel(title)
@@ -51,9 +53,8 @@ def interval_bars(axes: Any, names: list[str], means: list[float], widths: list[
 def ratings_plot(report: dict[str, Any], path: str | PathLike) -> None:
     agents = sorted(report["agents"], key=lambda agent: -agent["rating"]["mean"])
     figure, (axes,) = new_figure(width=7, height=1.4 + 0.45 * len(agents))
-    means, widths = ([agent["rating"][key] for agent in agents] for key in ("mean", "ci95"))
     title = f"rating, with its 95% interval over {report['deals']:,} duplicate games"
-    interval_bars(axes, [agent["name"] for agent in agents], means, widths, title)
+    interval_bars(axes, {agent["name"]: (agent["rating"]["mean"], agent["rating"]["ci95"]) for agent in agents}, title)
     save_figure(figure, path)
 
 

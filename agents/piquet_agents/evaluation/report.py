@@ -1,0 +1,82 @@
+"""A benchmark result beside the baselines, as one self-contained web page."""
+
+import base64
+import io
+import json
+from html import escape
+from typing import Any
+
+from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.plots import interval_bars, new_figure
+from piquet_agents.evaluation.protocol import PACKS, PROTOCOL
+
+_STYLE = """
+body { max-width: 62em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1d2028; }
+h1 { overflow-wrap: anywhere; } div { overflow-x: auto; } img { max-width: 100%; }
+table { border-collapse: collapse; } th, td { padding: .3em .9em; text-align: right; white-space: nowrap; }
+th { border-bottom: 1px solid; } th:first-child, td:first-child { text-align: left; }
+tr.own { background: #e3f1e9; font-weight: 600; } pre { white-space: pre-wrap; font-size: 13px; }
+"""
+
+
+def exploitability_text(result: dict[str, Any]) -> str:
+    if "exact" in result:
+        return f"{result['exact']['exploitability']:.4f}"
+    if "bound" in result:
+        return f"≥ {Estimate(result['bound']['lower_bound'], result['bound']['ci95'])}"
+    return ""
+
+
+def table_rows(results: list[dict[str, Any]], pack: str) -> list[list[str]]:
+    """Headings, and a row for each result that has this pack."""
+    opponents = PROTOCOL["opponents"][pack]
+    rows = [["agent", *(f"against {name}" for name in opponents), "exploitability", "ms a decision"]]
+    for each in results:
+        if result := each["packs"].get(pack):
+            margins = [str(Estimate(**result["versus"][name])) for name in opponents]
+            rows.append([each["name"], *margins, exploitability_text(result), f"{result['ms_per_decision']:.3f}"])
+    return rows
+
+
+def _plot(results: list[dict[str, Any]], pack: str) -> str:
+    figure, (left, right) = new_figure(2, 5, 1.2 + 0.36 * len(results))
+    margins, exploits = {}, {}
+    for place, each in enumerate(results):
+        result, name = each["packs"][pack], each["name"] + " (this run)" * (place == 0)
+        margins[name] = Estimate(**result["versus"]["heuristic"])
+        if "exact" in result:
+            exploits[name] = Estimate(result["exact"]["exploitability"], None)
+        elif "bound" in result and pack == "full":
+            exploits[name] = Estimate(result["bound"]["lower_bound"], result["bound"]["ci95"])
+    interval_bars(left, margins, "points a deal against heuristic")
+    interval_bars(right, exploits, "lower bound on exploitability" if pack == "full" else "exact exploitability")
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    return f'<img alt="The table above, as bars" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+
+
+def _table(rows: list[list[str]]) -> str:
+    lines = [
+        ('<tr class="own">' if at == 1 else "<tr>") + "".join(f"<t{'d' if at else 'h'}>{escape(cell)}" for cell in row)
+        for at, row in enumerate(rows)
+    ]
+    return "<div><table>\n" + "\n".join(lines) + "\n</table></div>"
+
+
+def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
+    title = f"Piquet benchmark {result['piquet_benchmark']}: {escape(result['name'])}"
+    parts = [
+        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
+        f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
+        f"<p>Points a deal over {PROTOCOL['deals']} duplicate deals, with 95% intervals. Exploitability is what a best "
+        "response wins, averaged over the seats: exact, or after “≥” what a trained response won. "
+        "The baselines' times are from another machine.",
+    ]
+    for pack in PACKS:
+        if pack in result["packs"]:
+            results = [each for each in (result, *baselines) if pack in each["packs"]]
+            parts += [f"<h2>The {pack} pack</h2>", _table(table_rows(results, pack)), _plot(results, pack)]
+        elif pack in result["skipped"]:
+            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {escape(result['skipped'][pack])}")
+    parts.append(f"<h2>Protocol</h2><pre>{escape(json.dumps(result['protocol']))}</pre></html>")
+    return "\n".join(parts)

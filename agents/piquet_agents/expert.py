@@ -1,0 +1,110 @@
+"""The shipped network joined with belief and search.
+
+The network weighs the opponent's possible hands by how likely it would have been to act as he did, proposes
+discards for simulation to judge, and makes the calls. Cards are chosen by the solver, leaning to the network's.
+"""
+
+import numpy as np
+
+from piquet_agents.belief import Belief, Worlds
+from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, discard_actions, plane, question
+from piquet_agents.neural import NetworkAgent
+from piquet_agents.pimc import PLAYOUTS_A_SAMPLE, solved_values
+from piquet_agents.search import Searcher
+from piquet_agents.selfplay import selfplay
+from piquet_agents.simulation import outcomes
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.engine.bits import gather
+from piquet_env.engine.exchange import discarded_by
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.state import EXCHANGE, PLAY
+from piquet_env.engine.step import apply, begin, count_legal
+from piquet_env.errors import real, whole
+from piquet_env.layout import OWN, SEAT
+
+_PROPOSALS = 8
+_SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
+
+
+@kernel
+def _his_decisions(
+    worlds: Worlds, skip: int, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, owners: np.ndarray
+) -> int:
+    """Replay each game, and write out the opponent's unforced calls and cards. `masks` comes in as zeros."""
+    found = 0
+    for row in range(len(worlds.games)):
+        game, me = worlds.games[row], worlds.games[row].elder
+        for side in range(2):
+            game.totals[side] -= game.points[side]
+        begin(game, me, worlds.packs[row : row + 1])
+        for action in worlds.moves[row]:
+            if action < 0:
+                break
+            if game.turn != me and game.phase > EXCHANGE and count_legal(game) > 1 and found < len(actions):
+                if game.phase == PLAY or skip == 0:
+                    observe_seat(game, game.turn, observations[found])
+                    write_mask(game, masks[found])
+                    actions[found], owners[found] = action, row
+                    found += 1
+            apply(game, action)
+    return found
+
+
+class ExpertAgent(Searcher):
+    """`trust` is the points that a factor of e in the network's probability is worth."""
+
+    def __init__(
+        self, config: Config, seed: int | None = 0, samples: int = 48, trust: float = 0.1, dtrust: float = 0.5, infer: int = 1, sinks: float = 0.1, skip: int = 0, threads: int = 0
+    ):
+        super().__init__(config, seed, threads)
+        self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)
+        self.dtrust, self.infer, self.sinks, self.skip = dtrust, infer, sinks, skip
+        self.by_sets = config.but(discard="set")
+        self.network: NetworkAgent = selfplay(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
+
+    def _prior(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        mask = np.zeros((1, self.by_sets.num_actions), bool)
+        mask[0, legal] = True
+        return self.network.policy(seen[None], mask)[0, legal]
+
+    def _likelihoods(self, worlds: Worlds) -> np.ndarray:
+        room = 16 * len(worlds.games)
+        observations = np.empty((room, self.config.observation_size), np.int8)
+        masks, (actions, owners) = np.zeros((room, FIRST_DISCARD), np.int8), np.empty((2, room), np.int64)
+        found = _his_decisions(worlds, self.skip, observations, masks, actions, owners)
+        legal = masks[:found].view(bool)
+        chances = self.network.policy(observations[:found], legal)[np.arange(found), actions[:found]]
+        chances = (1 - _SURPRISE) * chances + _SURPRISE / legal.sum(axis=1)
+        return np.exp(np.bincount(owners[:found], np.log(chances), len(worlds.games)))
+
+    def _card_values(self, belief: Belief, key: int) -> np.ndarray:
+        which, weights = np.arange(len(belief.hands)), belief.weights
+        if len(which) > self.samples:
+            which, repeats = np.unique(belief.spread(self.samples, key), return_counts=True)
+            weights = repeats / self.samples
+        if self.infer and len(which) > 1 and plane(belief.seen, 1, SEAT.played):
+            weights = weights * self._likelihoods(belief.worlds(len(which), key, which))
+        return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
+
+    def _discard(self, belief: Belief, key: int) -> int:
+        legal = np.arange(*discard_actions(belief.seen, self.rules[0]))
+        prior = self._prior(belief.seen, legal)
+        best = np.argsort(-prior, kind="stable")[:_PROPOSALS]
+        best = best[prior[best] > 1e-3 * prior[best[0]]]
+        hand = gather(belief.seen, OWN.hand)
+        sets = np.array([discarded_by(self.rules["pack"][0], hand, action) for action in legal[best]])
+        if len(sets) == 1 or self.dtrust > 50:
+            return int(sets[0])
+        values = outcomes(belief, sets, PLAYOUTS_A_SAMPLE * self.samples // _PROPOSALS, key).mean(axis=1)
+        return int(sets[(values + self.dtrust * np.log(prior[best])).argmax()])
+
+    def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
+        belief, asked = Belief.of(seen, self.config, self.rules, True, self.sinks), question(seen)
+        if asked == ASKED_DISCARD:
+            return self._discard(belief, key)
+        merits = self._prior(seen, legal)
+        if asked >= ASKED_LEAD and self.trust < 50:
+            merits = self._card_values(belief, key)[legal] + self.trust * np.log(merits + 1e-4)
+        return int(legal[merits.argmax()])

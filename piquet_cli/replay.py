@@ -1,0 +1,40 @@
+"""`piquet replay`"""
+
+import argparse
+from typing import Any
+
+from piquet_cli.shared import add_json
+from piquet_env.errors import PiquetError, whole
+from piquet_env.files import check_writable
+from piquet_env.record import read_records
+from piquet_env.render.replay import as_text, replay, write_gif, write_html
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="records, one a line")
+    parser.add_argument("--game", type=int, default=1, metavar="N", help="which game to show, from 1 (default 1)")
+    parser.add_argument("--side", type=int, metavar="PLAYER", help="show only what this player saw")
+    parser.add_argument("--gif", metavar="FILE", help="write an animation")
+    parser.add_argument("--html", metavar="FILE", help="write a page that steps through the game")
+    parser.add_argument("--check", action="store_true", help="only check the file")
+    add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    wanted, chosen, games = whole("--game", arguments.game, 1), None, 0
+    check_writable(arguments.gif, arguments.html, source=arguments.file)
+    for games, record in enumerate(read_records(arguments.file), start=1):
+        record.replay()
+        chosen = record if games == wanted else chosen
+    if chosen is None:
+        raise PiquetError(f"{arguments.file} has no game {wanted}: it holds {games}")
+    shown = replay(chosen, arguments.side)
+    if arguments.gif:
+        write_gif(shown, arguments.gif)
+    if arguments.html:
+        write_html(shown, arguments.html)
+    if not arguments.json:
+        if not (arguments.check or arguments.gif or arguments.html):
+            print(as_text(shown), end="\n\n")
+        print(f"{games:,} game{'s' * (games != 1)} checked against the engine.")
+    return {"piquet_replay": 1, "games": games, "game": wanted, "result": chosen.result, "lines": shown.lines}
