@@ -20,7 +20,9 @@ _CARDS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seat", required=True, help="elder or younger")
-    parser.add_argument("--hand", required=True, metavar="CARDS", help="as dealt, or after the exchange: 'AS KS 10h ...'")
+    parser.add_argument(
+        "--hand", required=True, metavar="CARDS", help="as dealt, or after the exchange: 'AS KS 10h ...'"
+    )
     for name, summary in _CARDS.items():
         parser.add_argument(f"--{name}", metavar="CARDS", help=summary)
     parser.add_argument("--they-drew", type=int, metavar="N", help="how many cards your opponent exchanged")

@@ -7,13 +7,25 @@ from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.export import write_csv
 from piquet_agents.evaluation.games import EVENTS
 from piquet_agents.evaluation.plots import check_plot_path, ratings_plot
-from piquet_cli.shared import add_json, add_options, add_seed, add_workers, console, options_of, progress_bar, table_of, workers_of
+from piquet_cli.shared import (
+    add_json,
+    add_options,
+    add_seed,
+    add_workers,
+    console,
+    options_of,
+    progress_bar,
+    table_of,
+    workers_of,
+)
 from piquet_env.files import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agents", nargs="+", metavar="AGENT", help="two or more: a name, a file or module:factory")
-    parser.add_argument("--deals", type=int, default=1000, metavar="N", help="duplicate deals or matches (default 1000)")
+    parser.add_argument(
+        "--deals", type=int, default=1000, metavar="N", help="duplicate deals or matches (default 1000)"
+    )
     parser.add_argument("--first-deal", type=int, default=0, metavar="N", help="start from this deal of the seed")
     parser.add_argument("--batch-size", type=int, default=500, metavar="N", help="games at once; changes no result")
     parser.add_argument("--csv", metavar="FILE", help="write a row for each pair")
@@ -39,7 +51,9 @@ def show(report: dict[str, Any]) -> None:
             rates.add_row(agent["name"], seat, *(f"{rate:.1%}" for rate in events.values()))
     out.print("Share of deals with each event")
     out.print(rates)
-    out.print(f"{reward} a {unit} for the row, with 95% intervals ({report['deals']:,} duplicate, seed {report['seed']})")
+    out.print(
+        f"{reward} a {unit} for the row, with 95% intervals ({report['deals']:,} duplicate, seed {report['seed']})"
+    )
     out.print(cross)
 
 

@@ -15,7 +15,9 @@ from piquet_env.files import check_writable, write_text
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="a name, a file or module:factory")
     parser.add_argument("--name", help="what the report calls it")
-    parser.add_argument("--out", default="benchmark", metavar="DIR", help="for benchmark.json and report.html (default benchmark)")
+    parser.add_argument(
+        "--out", default="benchmark", metavar="DIR", help="for benchmark.json and report.html (default benchmark)"
+    )
     parser.add_argument("--packs", nargs="+", default=PACKS, metavar="PACK", help="only these of full, small and tiny")
     for pack in PACKS[1:]:
         parser.add_argument(f"--{pack}", metavar="AGENT", help=f"another agent for the {pack} pack")

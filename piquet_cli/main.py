@@ -26,12 +26,14 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **named: Any):
-        super().__init__(*arguments, allow_abbrev=False, **named)
+        super().__init__(*arguments, **named | {"allow_abbrev": False})
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         parsed, extra = super().parse_known_args(args, namespace)
         if extra and extra[0].startswith("--"):
-            raise unknown("flag", extra[0].split("=")[0], [name for name in self._option_string_actions if name != "-h"])
+            raise unknown(
+                "flag", extra[0].split("=")[0], [name for name in self._option_string_actions if name != "-h"]
+            )
         return parsed, extra
 
     def error(self, message: str) -> NoReturn:

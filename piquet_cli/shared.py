@@ -113,6 +113,8 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
         TimeRemainingColumn(),
         TextColumn("{task.fields[status]}", markup=False),
     )
-    with Progress(*columns, console=errors, disable=not errors.is_terminal, transient=True, refresh_per_second=2) as bar:
+    with Progress(
+        *columns, console=errors, disable=not errors.is_terminal, transient=True, refresh_per_second=2
+    ) as bar:
         task = bar.add_task(title, total=1, status="")
         yield lambda done, status="": bar.update(task, completed=done, status=status)

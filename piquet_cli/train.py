@@ -50,7 +50,9 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     with progress_bar(arguments.algorithm) as watch:
         environment = options_of(arguments)
-        report = train(arguments.algorithm, out, arguments.config, arguments.resume, watch, environment=environment, **given)
+        report = train(
+            arguments.algorithm, out, arguments.config, arguments.resume, watch, environment=environment, **given
+        )
     if report["interrupted"]:
         print(f"Stopped. Go on with: piquet train {arguments.algorithm} --out {out} --resume", file=sys.stderr)
     if not arguments.json:

@@ -40,7 +40,7 @@ class PiquetEnv(AECEnv):
         }
         self.action_spaces = {agent: action_space(config) for agent in self.possible_agents}
         self.state_space = vector_space(config.state_highs)
-        self.agents = []
+        self.agents: list[str] = []
         self._players = {agent: player for player, agent in enumerate(self.possible_agents)}
         self._writer = None if record is None else RecordWriter(record)
         self._display = Display(config)
@@ -81,7 +81,7 @@ class PiquetEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
-        self.infos = {agent: {} for agent in agents}
+        self.infos: dict[str, dict] = {agent: {} for agent in agents}
         self.agent_selection = agents[self._game.player]
         self._rewarded = False
         self._steps += 1

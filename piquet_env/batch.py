@@ -144,7 +144,7 @@ class BatchEnv:
             self._pool.shutdown()
         self._pool = None
 
-    def _follow(self, slot: int, options: Mapping | None = None) -> State:
+    def _follow(self, slot: Any, options: Mapping | None = None) -> State:
         episode = int(self.games["episode"][slot])
         return State.dealt(self.config, self._key, self.first_slot + int(slot), episode, options)
 
@@ -181,7 +181,7 @@ class BatchEnv:
     def _advance(self, actions: np.ndarray, moving: np.ndarray, restarting: np.ndarray) -> Step:
         self.require_games()
         out = self._out = self._arrays() if self.copy or self._out is None else self._out
-        shared = (actions, moving, restarting, self._scripts, self.config.stake, *out)
+        shared: tuple = (actions, moving, restarting, self._scripts, self.config.stake, *out)
         if self.threads == 1:
             drive.step_many(self.games, 0, self.num_envs, *shared)
             return out

@@ -64,8 +64,7 @@ def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
             found = _CARD.fullmatch(letters[at : at + 2])
             if not found:
                 raise PiquetError(
-                    f"{brief(word)} is not a card: write a rank (7 8 9 T J Q K A) "
-                    "and a suit (C D H S), as in AS or 10h"
+                    f"{brief(word)} is not a card: write a rank (7 8 9 T J Q K A) and a suit (C D H S), as in AS or 10h"
                 )
             cards.append(SUITS.index(found[2] or found[3]) * 8 + RANKS.index(found[1] or found[4]))
     return cards

@@ -152,9 +152,7 @@ def _player_or(what: str, value: Any, players: int, words: tuple[str, ...]) -> i
         return whole(what, value, 0, players - 1)
     except PiquetError:
         allowed = " or ".join(map(repr, words))
-        raise PiquetError(
-            f"{what} must be a player from 0 to {players - 1} or {allowed}, not {brief(value)}"
-        ) from None
+        raise PiquetError(f"{what} must be a player from 0 to {players - 1} or {allowed}, not {brief(value)}") from None
 
 
 def _rules_for(variant: str, given: Any) -> Rules:

@@ -65,7 +65,8 @@ ACCOUNT_FIELDS = (
 def _offsets(name: str, fields: tuple[Field, ...]) -> Any:
     """Where each field starts, and as `end` the size of the block."""
     starts = accumulate((field.size for field in fields), initial=0)
-    return namedtuple(name, [field.name for field in fields] + ["end"])(*starts)  # type: ignore[call-arg]
+    kind: Any = namedtuple
+    return kind(name, [field.name for field in fields] + ["end"])(*starts)
 
 
 OWN = _offsets("Own", OWN_FIELDS)

@@ -20,12 +20,17 @@ class OwnTurns(AECEnv):
     end, where the action is ignored, it allows the pass.
     """
 
-    metadata = {"name": "piquet_own_turns_v0", "render_modes": PiquetGymEnv.metadata["render_modes"], "is_parallelizable": False}
+    metadata = {
+        "name": "piquet_own_turns_v0",
+        "render_modes": PiquetGymEnv.metadata["render_modes"],
+        "is_parallelizable": False,
+    }
 
     def __init__(self, opponent: Any = "heuristic", **options: Any):
         self._seat = PiquetGymEnv(opponent, **{"on_illegal": "raise"} | options)
         self.render_mode = self._seat.render_mode
-        self.possible_agents, self.agents = [LEARNER], []
+        self.possible_agents = [LEARNER]
+        self.agents: list[str] = []
         seen = Dict(observation=self._seat.observation_space, action_mask=mask_space(self._seat.config))
         self.observation_spaces, self.action_spaces = {LEARNER: seen}, {LEARNER: self._seat.action_space}
 
@@ -37,7 +42,8 @@ class OwnTurns(AECEnv):
 
     def _note(self, reward: float, over: bool) -> None:
         self.rewards, self._cumulative_rewards = {LEARNER: reward}, {LEARNER: reward}
-        self.terminations, self.truncations, self.infos = {LEARNER: over}, {LEARNER: False}, {LEARNER: {}}
+        self.terminations, self.truncations = {LEARNER: over}, {LEARNER: False}
+        self.infos: dict[str, dict] = {LEARNER: {}}
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> None:
         self._seat.reset(seed=seed, options=options)

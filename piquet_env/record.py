@@ -119,7 +119,11 @@ def _named(game: State, name: str) -> Action:
 
 
 def _result(game: State) -> dict[str, Any] | None:
-    return {"scores": game.scores, "settlement": game.games["balances"][0, : game.config.players].tolist()} if game.is_over() else None
+    return (
+        {"scores": game.scores, "settlement": game.games["balances"][0, : game.config.players].tolist()}
+        if game.is_over()
+        else None
+    )
 
 
 def _first_check(opening: dict[str, Any]) -> int:

@@ -53,9 +53,7 @@ class Rules:
 
 
 REGENCY = Rules()
-CLUB = Rules(
-    younger_min_discard=1, small_cards_count=True, melds="best_takes_all", elder_peeks=True, proof="always"
-)
+CLUB = Rules(younger_min_discard=1, small_cards_count=True, melds="best_takes_all", elder_peeks=True, proof="always")
 PRESETS = {"regency": REGENCY, "club": CLUB}
 
 

@@ -73,9 +73,7 @@ def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> S
             raise PiquetError(f"deals must be a list of at most {MOST_DEALS} packs, not {brief(deals)}")
         elder = config.elder if each.get("elder") is None else config.checked_elder(each["elder"])
         scripts.append([read_pack(config, pack, number) for number, pack in enumerate(deals, start=1)])
-        settings.append(
-            [BY_LOT if elder == "random" else elder, len(deals), *_read_scores(config, each.get("scores"))]
-        )
+        settings.append([BY_LOT if elder == "random" else elder, len(deals), *_read_scores(config, each.get("scores"))])
     packed = np.zeros((len(scripts), max(map(len, scripts)), 32), np.int8)
     for row, packs in enumerate(scripts):
         if packs:

@@ -75,9 +75,7 @@ class State:
         if type(action) is not int or not 0 <= action < config.num_actions:
             action = as_action(action, config)
         may_forfeit = config.on_illegal == "forfeit"
-        outcome = drive.step_one(
-            self.games, action, may_forfeit, self._start.scripts, config.stake, self.rewards
-        )
+        outcome = drive.step_one(self.games, action, may_forfeit, self._start.scripts, config.stake, self.rewards)
         if outcome == drive.REFUSED:
             raise refusal(self.games, action, config)
         self.history.append(action)

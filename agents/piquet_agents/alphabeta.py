@@ -101,7 +101,9 @@ def _survey(node: Node, suits: np.ndarray, counting: Cards) -> tuple[int, int, i
     lower = cashed - min(left - cash, count(b & counting)) - LAST_TRICK + _bonus(won_a + cash, won_b + left - cash)
     lower += PIQUE if 0 < pique <= cashed else -PIQUE if pique < 0 and cashed == 0 else 0
 
-    sure = max(wide(one.sure) + two.sure + three.sure + four.sure, one.stopped | two.stopped | three.stopped | four.stopped)
+    sure = max(
+        wide(one.sure) + two.sure + three.sure + four.sure, one.stopped | two.stopped | three.stopped | four.stopped
+    )
     upper = min(mine, left - max(0, sure - 1)) + LAST_TRICK + _bonus(won_a + left - sure, won_b + sure)
     upper -= wide(one.sure_points) + two.sure_points + three.sure_points + four.sure_points
     upper += PIQUE if pique > 0 else 0

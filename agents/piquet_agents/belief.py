@@ -65,7 +65,9 @@ class Belief:
         if not 0 < room <= _MOST_HANDS or not any(entry(self.seen, who, SEAT.elder) for who in range(2)):
             raise Impossible
         hands, weights = np.empty(room, np.int64), np.empty(room)
-        found = weigh_hands(self.seen, self.rules[0], self._clues, self._sinks, self.weighted, np.empty(8), hands, weights)
+        found = weigh_hands(
+            self.seen, self.rules[0], self._clues, self._sinks, self.weighted, np.empty(8), hands, weights
+        )
         if not found:
             raise Impossible
         return hands[:found], weights[:found] / weights[:found].sum()
@@ -111,7 +113,9 @@ class Belief:
     def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
         n = len(hands)
         worlds = Worlds(self.rules.repeat(n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
-        return worlds, imagine(self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds)
+        return worlds, imagine(
+            self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds
+        )
 
     def holding(self, cards: int) -> "Belief":
         """This belief, told that he holds these cards."""
@@ -137,7 +141,9 @@ class Belief:
 
     def _states(self, worlds: Worlds) -> list[State]:
         return [
-            State.resumed(self.config, worlds.games[row : row + 1].copy(), worlds.packs[row], moves[moves >= 0].tolist())
+            State.resumed(
+                self.config, worlds.games[row : row + 1].copy(), worlds.packs[row], moves[moves >= 0].tolist()
+            )
             for row, moves in enumerate(worlds.moves)
         ]
 

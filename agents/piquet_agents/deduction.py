@@ -15,9 +15,7 @@ from piquet_env.engine.state import ELDER, HAND_SIZE, POINT, SETS, Game
 from piquet_env.layout import OWN, ROUNDS, SEAT
 
 # What was heard of his call in one round.
-CLUE = np.dtype(
-    (np.record, [(name, "i8") for name in ("calls", "least", "stands", "fewest_pips", "most_pips")])
-)
+CLUE = np.dtype((np.record, [(name, "i8") for name in ("calls", "least", "stands", "fewest_pips", "most_pips")]))
 
 # The model of a sensible opponent, fitted by log loss against `heuristic`. No weight is ever 0.
 SINKS = 0.03  # how often he calls at random, and not his best

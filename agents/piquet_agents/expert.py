@@ -56,7 +56,16 @@ class ExpertAgent(Searcher):
     """`trust` is the points that a factor of e in the network's probability is worth."""
 
     def __init__(
-        self, config: Config, seed: int | None = 0, samples: int = 48, trust: float = 0.1, dtrust: float = 0.5, infer: int = 1, sinks: float = 0.1, skip: int = 0, threads: int = 0
+        self,
+        config: Config,
+        seed: int | None = 0,
+        samples: int = 48,
+        trust: float = 0.1,
+        dtrust: float = 0.5,
+        infer: int = 1,
+        sinks: float = 0.1,
+        skip: int = 0,
+        threads: int = 0,
     ):
         super().__init__(config, seed, threads)
         self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)

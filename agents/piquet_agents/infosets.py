@@ -29,7 +29,12 @@ class Index(NamedTuple):
     @staticmethod
     def new(pack: str) -> "Index":
         room = 3 << _BITS[pack] - 2
-        index = Index(np.zeros(1 << _BITS[pack], np.int32), np.empty(room, np.int64), np.empty(room + 1, np.int32), np.zeros(1, np.int64))
+        index = Index(
+            np.zeros(1 << _BITS[pack], np.int32),
+            np.empty(room, np.int64),
+            np.empty(room + 1, np.int32),
+            np.zeros(1, np.int64),
+        )
         index.first[0] = EMPTY_SEQUENCES
         return index
 

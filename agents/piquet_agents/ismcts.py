@@ -20,7 +20,10 @@ from piquet_env.engine.step import apply, count_legal, nth_legal
 from piquet_env.errors import flag, real, whole
 
 _NODE = np.dtype(
-    (np.record, [(name, "i8") for name in ("label", "child", "sibling", "parent", "visits", "chances")] + [("total", "f8")])
+    (
+        np.record,
+        [(name, "i8") for name in ("label", "child", "sibling", "parent", "visits", "chances")] + [("total", "f8")],
+    )
 )
 _ROOT = 0
 _LONGEST_PATH = 80
@@ -43,7 +46,9 @@ def _child(tree: np.ndarray, parent: int, label: int) -> int:
 
 
 @kernel
-def _select(game: Game, tree: np.ndarray, parent: int, choices: np.ndarray, sign: int, explore: float, usual: int) -> int:
+def _select(
+    game: Game, tree: np.ndarray, parent: int, choices: np.ndarray, sign: int, explore: float, usual: int
+) -> int:
     """By UCB over how often each choice was there to take. Only the root has its `choices` given."""
     best, chosen = -np.inf, 0
     for place in range(len(choices) if parent == _ROOT else count_legal(game)):

@@ -30,7 +30,13 @@ def _memory(counting: int) -> Memory:
 
 @kernel
 def _solve_all(
-    seen: np.ndarray, rules: Game, hands: np.ndarray, weights: np.ndarray, memory: Memory, room: np.ndarray, out: np.ndarray
+    seen: np.ndarray,
+    rules: Game,
+    hands: np.ndarray,
+    weights: np.ndarray,
+    memory: Memory,
+    room: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     pique = pique_needed(number(seen, 0, SEAT.points, 3), number(seen, 1, SEAT.points, 3))
     mover = (gather(seen, OWN.hand), 0, entry(seen, 0, SEAT.tricks), entry(seen, 1, SEAT.tricks), pique)

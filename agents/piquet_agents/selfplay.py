@@ -13,7 +13,9 @@ def shipped_weights(config: Config) -> Path:
     """For mixed rules, those of the preset that scores the play alike."""
     if config.pack_name != "full":
         raise PiquetError(f"the shipped networks are for the full pack: train one with --pack {config.pack}")
-    return Path(__file__).with_name("weights") / f"{'club' if config.rules.small_cards_count else 'regency'}.safetensors"
+    return (
+        Path(__file__).with_name("weights") / f"{'club' if config.rules.small_cards_count else 'regency'}.safetensors"
+    )
 
 
 def selfplay(config: Config, seed: int | None = 0, temperature: float = 0) -> Policy:

@@ -41,7 +41,12 @@ class Solver:
         self.memory.table[:] = 0
 
     def card_values(
-        self, hand: Any, other: Any, led: Any = None, tricks: Sequence[int] | None = None, points: Sequence[int] = (0, 0)
+        self,
+        hand: Any,
+        other: Any,
+        led: Any = None,
+        tricks: Sequence[int] | None = None,
+        points: Sequence[int] = (0, 0),
     ) -> dict[Card, int]:
         """The value of each legal card in `hand`. `tricks` and `points` are this deal's so far, the mover's first.
 
@@ -50,7 +55,12 @@ class Solver:
         return self._values(*self._position(hand, other, led, tricks, points))
 
     def value(
-        self, hand: Any, other: Any, led: Any = None, tricks: Sequence[int] | None = None, points: Sequence[int] = (0, 0)
+        self,
+        hand: Any,
+        other: Any,
+        led: Any = None,
+        tricks: Sequence[int] | None = None,
+        points: Sequence[int] = (0, 0),
     ) -> int:
         """The best of `card_values`, found faster."""
         node, card = self._position(hand, other, led, tricks, points)
@@ -88,6 +98,8 @@ class Solver:
             raise PiquetError(f"a hand has 1 to {size} cards, not {len(mine)}")
         won = _pair("tricks", (0, 0) if tricks is None else tricks, size)
         if sum(won) + len(mine) != size:
-            raise PiquetError(f"with {len(mine)} cards in hand, tricks must add up to {size - len(mine)}, not {sum(won)}")
+            raise PiquetError(
+                f"with {len(mine)} cards in hand, tricks must add up to {size - len(mine)}, not {sum(won)}"
+            )
         node = mask_of(mine), mask_of(theirs), *won, pique_needed(*_pair("points", points, 250))
         return node, table[0] if table else -1

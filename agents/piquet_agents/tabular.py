@@ -78,7 +78,9 @@ class TabularAgent(Policy):
         write_tensors(path, "table", {"options": self.config.options(), **about}, tensors)
 
 
-def stored_table(path: str | PathLike, header: dict[str, Any], tensors: Tensors, config: Config, seed: int | None) -> Policy:
+def stored_table(
+    path: str | PathLike, header: dict[str, Any], tensors: Tensors, config: Config, seed: int | None
+) -> Policy:
     trained = trained_for(path, header, config)
     if (trained.rules, trained.declarations) != (config.rules, config.declarations):
         raise PiquetError(

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, overload
+from numba import extending, types
+from numba.extending import overload
 
 from piquet_env.cards import CLUBS, SEVENS, Card, Cards
 from piquet_env.engine.jit import kernel
 
+intrinsic: Any = extending.intrinsic  # callers leave out its first argument, which its annotations do not allow
 _WORD, _BYTE, _BIT = ir.IntType(64), ir.IntType(8), ir.IntType(1)
 
 

@@ -138,9 +138,7 @@ def seat_of(game: Game, player: int) -> Seat:
 
 @kernel
 def dealt_hand(game: Game, seat: Seat) -> Cards:
-    return (wide(game.hands[seat]) | wide(game.played[seat]) | wide(game.discards[seat])) & ~wide(
-        game.drawn[seat]
-    )
+    return (wide(game.hands[seat]) | wide(game.played[seat]) | wide(game.discards[seat])) & ~wide(game.drawn[seat])
 
 
 @kernel

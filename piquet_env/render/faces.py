@@ -46,7 +46,10 @@ class _Pen:
 
         angles = [step * math.tau / 60 for step in range(60)]
         heart = [
-            (0.92 * math.sin(t) ** 3, (-13 * math.cos(t) + 5 * math.cos(2 * t) + 2 * math.cos(3 * t) + math.cos(4 * t) - 2.5) / 15)
+            (
+                0.92 * math.sin(t) ** 3,
+                (-13 * math.cos(t) + 5 * math.cos(2 * t) + 2 * math.cos(3 * t) + math.cos(4 * t) - 2.5) / 15,
+            )
             for t in angles
         ]
         if suit == 0:

@@ -61,7 +61,9 @@ class Narrator:
                     partners = [self._name(game, player) for player in sorted(around)[side::2]]
                     name = self._name(game, int(player_in(record, seat)))
                     line = Line(0, REASONS[reason], points)
-                    self.lines.append(sentence(line, f"The side of {' and '.join(partners)}" if len(around) == 4 else name))
+                    self.lines.append(
+                        sentence(line, f"The side of {' and '.join(partners)}" if len(around) == 4 else name)
+                    )
                     self._awarded[side, reason] += points
 
     def _tell_exchange(self, game: State, player: int) -> None:
@@ -86,7 +88,9 @@ class Narrator:
         if ended and watching:
             view = self._view(after)
             scores = zip(players_around(after.games, view), view.players, strict=True)
-            self.lines.append("The deal: " + ", ".join(f"{self._name(game, at)} {each.points}" for at, each in scores) + ".")
+            self.lines.append(
+                "The deal: " + ", ".join(f"{self._name(game, at)} {each.points}" for at, each in scores) + "."
+            )
 
     def settle(self, game: State) -> None:
         """The closing lines of a game that is over."""
@@ -96,4 +100,6 @@ class Narrator:
             totals = ", ".join(f"{self._name(game, player)} {total}" for player, total in enumerate(game.scores))
             self.lines.append(f"Totals: {totals}.")
         sums = game.games["balances"][0, : game.config.players] * game.config.stake
-        self.lines.append("Settlement: " + ", ".join(f"{self._name(game, at)} {each:+g}" for at, each in enumerate(sums)) + ".")
+        self.lines.append(
+            "Settlement: " + ", ".join(f"{self._name(game, at)} {each:+g}" for at, each in enumerate(sums)) + "."
+        )

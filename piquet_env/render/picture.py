@@ -48,7 +48,9 @@ def _wrapped(text: str, size: int) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def _write(image: Image.Image, x: int, y: int, text: str, size: int, colour: str, align: float = 0, room: int = 600) -> None:
+def _write(
+    image: Image.Image, x: int, y: int, text: str, size: int, colour: str, align: float = 0, room: int = 600
+) -> None:
     mask = _lettering(text, size, room)
     image.paste(colour, (x - int(mask.width * align), y), mask)
 

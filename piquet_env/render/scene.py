@@ -81,7 +81,9 @@ def _place(view: View, who: int, name: str, own: View | None) -> Place:
         seen = {card for group, shown in player.shown.items() if group != "blanche" for card in shown}
         cards, discards = list(seen.union(view.peeked_taken) - set(player.played)), []
         hidden = view.config.dealt.hand - len(player.played) - len(cards)
-    return Place(name, role, for_display(cards), hidden, for_display(discards), player.points, player.total, player.tricks)
+    return Place(
+        name, role, for_display(cards), hidden, for_display(discards), player.points, player.total, player.tricks
+    )
 
 
 def _laid(trick: Trick, seats: int) -> list[tuple[int, Card]]:

@@ -79,7 +79,10 @@ def conversation(view: View) -> list[Line]:
             lines.append(Line(who, f"I take {NUMBERS[player.draws]}."))
     pairwise = len(order) == 2 and view.config.rules.melds == "pairwise"
     for first, end in ((0, 1), (1, 5), (5, 9)):
-        by_round = [[(who, call) for who, player in seated for call in player.calls if call.round == at] for at in range(first, end)]
+        by_round = [
+            [(who, call) for who, player in seated for call in player.calls if call.round == at]
+            for at in range(first, end)
+        ]
         if pairwise:
             lines += [line for spoken in by_round for line in _round(spoken, len(order), True)]
             continue

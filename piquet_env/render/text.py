@@ -20,7 +20,9 @@ def table_text(scene: Scene, speech: bool = True) -> str:
         lines.append(f"Stock: {' '.join([*map(card_name, scene.stock_cards), *hidden])}")
     for title, trick in (("Last trick", scene.last_trick), ("On the table", scene.trick)):
         if trick:
-            lines.append(f"{title}: " + ", ".join(f"{card_name(card)} ({scene.places[who].name})" for who, card in trick))
+            lines.append(
+                f"{title}: " + ", ".join(f"{card_name(card)} ({scene.places[who].name})" for who, card in trick)
+            )
     if scene.balances:
         lines.append("Balances: " + ", ".join(f"{name} {balance:+}" for name, balance in scene.balances))
     return "\n".join(lines)
@@ -40,7 +42,10 @@ def _facts(player: Player) -> str:
 
 def one_line(view: View) -> str:
     """All that a player knows of a deal, on one line: different knowledge gives different text."""
-    parts = ["elder" if view.elder else "younger", f"asked {view.asked}" if view.asked else "over" if view.over else "waiting"]
+    parts = [
+        "elder" if view.elder else "younger",
+        f"asked {view.asked}" if view.asked else "over" if view.over else "waiting",
+    ]
     for name in ("hand", "discards", "drawn", "peeked", "peeked_taken"):
         if cards := getattr(view, name):
             parts.append(f"{name} {cards}")

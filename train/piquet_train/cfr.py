@@ -25,7 +25,12 @@ from piquet_train.trainer import Trainer
 
 @kernel
 def _update(
-    form: SequenceForm, seat: int, keep: tuple[float, float], worth: np.ndarray, regrets: np.ndarray, behaviour: np.ndarray
+    form: SequenceForm,
+    seat: int,
+    keep: tuple[float, float],
+    worth: np.ndarray,
+    regrets: np.ndarray,
+    behaviour: np.ndarray,
 ) -> None:
     """From the leaves up, add the regrets, keep a share of the positive and of the negative, and match them."""
     for state in range(len(form.keys) - 1, -1, -1):

@@ -91,7 +91,9 @@ class NetworkTrainer(Trainer):
         return self.settings.learning_rate * min(1.0, 0.1 + 100 * progress) * (1.005 - progress)
 
     def agent(self, temperature: float = 1) -> Any:
-        return network_agent(self.config, self.config.discard, self.network.shape, self.network.weights(), 0, temperature)
+        return network_agent(
+            self.config, self.config.discard, self.network.shape, self.network.weights(), 0, temperature
+        )
 
     def export(self, path: Path, about: dict[str, Any]) -> None:
         save_weights(path, self.config, self.network.shape, self.network.weights(), **about)

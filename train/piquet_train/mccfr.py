@@ -38,7 +38,9 @@ def match_regrets(regrets: np.ndarray, first: int, end: int, out: np.ndarray, at
 
 
 @kernel
-def _traverse(seat: int, key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack) -> bool:
+def _traverse(
+    seat: int, key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack
+) -> bool:
     """Try every action of this seat's, on one deal and one sample of the other's. False if there is no room."""
     game = stack.games[0]
     game.stream, game.totals[0], game.totals[1] = key, 0, 0
@@ -85,7 +87,9 @@ def _traverse(seat: int, key: int, weight: float, index: Index, regrets: np.ndar
 
 
 @kernel
-def _traverse_many(key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack) -> bool:
+def _traverse_many(
+    key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack
+) -> bool:
     for traversal in range(TRAVERSALS):
         if not _traverse(traversal % 2, fork(key, traversal), weight, index, regrets, average, stack):
             return False
@@ -100,7 +104,9 @@ class Sampler:
         self.regrets, self.average = np.zeros((2, _WIDEST * len(self.index.keys) + _WIDEST))
         counters, rows = np.zeros((2, LONGEST_GAME), np.int64), np.zeros((2, LONGEST_GAME, _WIDEST))
         room, no_script = np.empty(config.observation_size, np.int8), np.zeros((0, 32), np.int8)
-        self.stack = Stack(blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], room, no_script)
+        self.stack = Stack(
+            blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], room, no_script
+        )
 
     def iterate(self, iteration: int) -> None:
         key = fork(self.key, iteration)

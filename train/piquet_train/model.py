@@ -1,7 +1,7 @@
 """The network in torch, with the heads that only training needs, and its distribution over actions."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ class Network(nn.Module):
             "value_out": (table, 2),
             "hands_out": (suit, 8 * (shape.seats - 1)),
         }
-        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()})
+        self.layers: Any = nn.ModuleDict({name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()})
         for name, layer in self.layers.items():
             gain = 0.02 if name.endswith("_out") else 1.5 if name.endswith(("_in", "_hidden")) else 0.7
             nn.init.normal_(layer.weight, std=gain / math.sqrt(layer.in_features))

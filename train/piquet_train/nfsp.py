@@ -133,7 +133,9 @@ class Nfsp(NetworkTrainer):
             self.response.descend(losses["response"], rate)
             if len(self.reservoir):
                 batch = self.reservoir.sample(settings.minibatch, generator)
-                losses["average"] = -self._ask(self.network, batch["position"]).log_prob(self.tensor(batch["action"])).mean()
+                losses["average"] = (
+                    -self._ask(self.network, batch["position"]).log_prob(self.tensor(batch["action"])).mean()
+                )
                 self.average.descend(losses["average"], rate)
         return decisions, {name: loss.item() for name, loss in losses.items()}
 

@@ -31,11 +31,15 @@ def _roll(network: Network, critic: str, config: Config, seed: int, slots: range
         told = [padded(truth[name], device) for name in _CRITIC_INPUTS[critic]]
         value = network.value(output, *told)[:rows]
         scores = scores_of(output)[:rows]
-        return turn.features._asdict() | truth | {
-            "scores": scores.cpu().numpy(),
-            "value": value.cpu().numpy(),
-            "action": Choices(scores, on_device(turn.features, device), config.pack_name).sample(turn.keys),
-        }
+        return (
+            turn.features._asdict()
+            | truth
+            | {
+                "scores": scores.cpu().numpy(),
+                "value": value.cpu().numpy(),
+                "action": Choices(scores, on_device(turn.features, device), config.pack_name).sample(turn.keys),
+            }
+        )
 
     with torch.inference_mode():
         return play(config, seed, slots, policy, opponent)

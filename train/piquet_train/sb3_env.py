@@ -12,7 +12,12 @@ class PiquetVecEnv(VecEnv):
     """One seat, chosen by lot, of each of `num_envs` games against `opponent`. Rewards are times `reward_scale`."""
 
     def __init__(
-        self, num_envs: int, opponent: Any = "heuristic", seed: int | None = None, reward_scale: float = 1, **options: Any
+        self,
+        num_envs: int,
+        opponent: Any = "heuristic",
+        seed: int | None = None,
+        reward_scale: float = 1,
+        **options: Any,
     ):
         self.seats = Seats(num_envs, opponent, seed, **options)
         self.reward_scale, self.render_mode = reward_scale, None

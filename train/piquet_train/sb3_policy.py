@@ -66,7 +66,9 @@ class PiquetPolicy(MaskableActorCriticPolicy):
             return choices.best()
         return torch.as_tensor(choices.sample(torch.randint(2**63 - 1, (choices.size,)).numpy()), device=self.device)
 
-    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         choices, values = self._run(obs, action_masks)
         actions = self._choose(choices, deterministic)
         return actions, values, choices.log_prob(actions)

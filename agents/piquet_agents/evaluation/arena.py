@@ -172,7 +172,9 @@ def arena(
     jobs = [(pair, every[at : at + batch_size]) for pair in pairs for at in range(0, deals, batch_size)]
     outcomes = workers.map(_meet, (([sent[at] for at in pair], config, seed, part) for pair, part in jobs))
     for done, ((pair, part), rotations) in enumerate(zip(jobs, outcomes, strict=True), start=1):
-        margins = np.mean([each.returns[:, lineup.index(0)] for each, lineup in zip(rotations, lineups, strict=True)], 0)
+        margins = np.mean(
+            [each.returns[:, lineup.index(0)] for each, lineup in zip(rotations, lineups, strict=True)], 0
+        )
         columns = slice(part.start - first_deal, part.stop - first_deal)
         results.margins[pair[0], pair[1], columns] = margins
         if two_sides:

@@ -77,7 +77,9 @@ class _Checked(Policy):
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         given = np.asarray(self.agent.probabilities(observations.copy(), masks.astype(np.int8)))
         if given.shape != masks.shape or given.dtype.kind not in "fiub":
-            raise PiquetError(f"probabilities must be numbers of shape {masks.shape}, not {given.dtype} of {given.shape}")
+            raise PiquetError(
+                f"probabilities must be numbers of shape {masks.shape}, not {given.dtype} of {given.shape}"
+            )
         given = given.astype(np.float64, copy=False)
         totals = given.sum(axis=1)
         faults = {
@@ -89,8 +91,13 @@ class _Checked(Policy):
         for fault, rows in faults.items():
             if rows.any():
                 row = int(rows.argmax())
-                view, shown = View(observations[row], **self.config.options()), np.flatnonzero(masks[row] | (given[row] != 0))
-                listed = ", ".join(f"{action_name(at, view.hand, self.config.pack)}: {given[row, at]:g}" for at in shown[:10])
+                view, shown = (
+                    View(observations[row], **self.config.options()),
+                    np.flatnonzero(masks[row] | (given[row] != 0)),
+                )
+                listed = ", ".join(
+                    f"{action_name(at, view.hand, self.config.pack)}: {given[row, at]:g}" for at in shown[:10]
+                )
                 raise PiquetError(f"the agent's probabilities {fault} at [{one_line(view)}]: {listed}")
         return given / totals[:, None]
 

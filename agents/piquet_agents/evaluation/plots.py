@@ -68,8 +68,8 @@ def learning_curve(points: list[dict[str, float]], title: str, path: str | PathL
     figure, panels = new_figure(bool(played) + bool(exact))
     if played:
         for name in ("random", "heuristic"):
-            columns = ([point[key] for point in played] for key in ("seconds", name, f"{name}_ci95"))
-            band(panels[0], *columns, f"against {name}")  # type: ignore[call-arg]
+            times, means, widths = ([point[key] for point in played] for key in ("seconds", name, f"{name}_ci95"))
+            band(panels[0], times, means, widths, f"against {name}")
         panels[0].axhline(0, color="black", linewidth=0.8)
         panels[0].set_ylabel("reward a game, with its 95% interval")
         panels[0].legend(frameon=False)

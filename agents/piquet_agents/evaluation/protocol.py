@@ -47,7 +47,13 @@ def _measure(spec: str, pack: str, bound: bool, progress: Callable[..., None]) -
         result["exact"] = exact._asdict()
     elif bound:
         result["bound"] = plugin("piquet_agents", "lower_bound")(
-            spec, PROTOCOL["response_steps"][kind], 0, deals, seed, lambda done: progress(done, f"{pack}: response"), **options
+            spec,
+            PROTOCOL["response_steps"][kind],
+            0,
+            deals,
+            seed,
+            lambda done: progress(done, f"{pack}: response"),
+            **options,
         )
     return result
 

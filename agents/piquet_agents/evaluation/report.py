@@ -52,7 +52,8 @@ def _plot(results: list[dict[str, Any]], pack: str) -> str:
     interval_bars(right, exploits, "lower bound on exploitability" if pack == "full" else "exact exploitability")
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
-    return f'<img alt="The table above, as bars" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    data = base64.b64encode(image.getvalue()).decode()
+    return f'<img alt="The table above, as bars" src="data:image/png;base64,{data}">'
 
 
 def _table(rows: list[list[str]]) -> str:

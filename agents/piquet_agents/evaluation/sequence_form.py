@@ -130,7 +130,9 @@ def _walk(
 
 
 @kernel
-def positions(form: SequenceForm, states: np.ndarray, spare: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+def positions(
+    form: SequenceForm, states: np.ndarray, spare: np.ndarray, observations: np.ndarray, masks: np.ndarray
+) -> None:
     """The observation and mask of each state. `masks` comes in as zeros."""
     game = spare[0]
     for row in range(len(states)):

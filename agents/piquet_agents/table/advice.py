@@ -33,7 +33,11 @@ def advise(story: Story, samples: int = 256, top: int = 5, seed: int = 0, **opti
         "asked": view.asked,
         "points": [view.me.points, view.opponent.points],
         "choices": [
-            {"action": int(choices[at]), "name": action_name(choices[at], view.hand, config.pack), "points": float(values[at])}
+            {
+                "action": int(choices[at]),
+                "name": action_name(choices[at], view.hand, config.pack),
+                "points": float(values[at]),
+            }
             for at in np.argsort(-values.round(9), kind="stable")[:top]
         ],
         "hands": len(belief.hands),

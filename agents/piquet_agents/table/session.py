@@ -173,7 +173,9 @@ class Session:
     @property
     def calls(self) -> list[tuple[Action, str]]:
         """What he may say, best first."""
-        return [(each, action_name(each)) for each in reversed(self.game.legal_actions()) if PASS <= each < FIRST_DISCARD]
+        return [
+            (each, action_name(each)) for each in reversed(self.game.legal_actions()) if PASS <= each < FIRST_DISCARD
+        ]
 
     def hint(self) -> str:
         """What the agent would do in his seat."""

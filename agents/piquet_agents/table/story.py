@@ -12,7 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.belief import Belief, Impossible
-from piquet_env.actions import CALLS, FIRST_SEQUENCE, FIRST_SET, NUMBERS, PASS, SEQUENCE_NAMES, SET_NAMES, key_words, parse_action
+from piquet_env.actions import (
+    CALLS,
+    FIRST_SEQUENCE,
+    FIRST_SET,
+    NUMBERS,
+    PASS,
+    SEQUENCE_NAMES,
+    SET_NAMES,
+    key_words,
+    parse_action,
+)
 from piquet_env.cards import SUIT_NAMES, Card, card_name, cards_in, mask_of, parse_cards
 from piquet_env.config import Config
 from piquet_env.engine.deal import is_blanche
@@ -24,9 +34,13 @@ from piquet_env.layout import OWN, ROUNDS, SEAT
 from piquet_env.view import CATEGORIES, View
 
 _KINDS = ("point", "sequence", "set")
-_SIZES = {(name,): ("sequence", size) for size, name in SEQUENCE_NAMES.items()}
+_SIZES: dict[tuple[str, ...], tuple[str, int]] = {(name,): ("sequence", size) for size, name in SEQUENCE_NAMES.items()}
 _SIZES |= {(name,): ("set", size) for size, name in SET_NAMES.items()}
-_SIZES |= {(kind, NUMBERS[size]): (kind, size) for kind, sizes in (("sequence", range(3, 9)), ("set", (3, 4))) for size in sizes}
+_SIZES |= {
+    (kind, NUMBERS[size]): (kind, size)
+    for kind, sizes in (("sequence", range(3, 9)), ("set", (3, 4)))
+    for size in sizes
+}
 
 
 class Said(NamedTuple):
@@ -145,7 +159,12 @@ class _Draft:
         # Which cards he drew matters only to carte blanche, so untold they may be any that were not low.
         drew = drew or sorted(self.held, key=lambda card: bool(is_blanche(1 << card)))[: len(self.out)]
         self.follow_suit(mine, theirs)
-        for field, cards in ((OWN.hand, set(self.held) - set(mine)), (OWN.discards, self.out), (OWN.drawn, drew), (OWN.peeked, peeked)):
+        for field, cards in (
+            (OWN.hand, set(self.held) - set(mine)),
+            (OWN.discards, self.out),
+            (OWN.drawn, drew),
+            (OWN.peeked, peeked),
+        ):
             self.seen[[field + card for card in cards]] = 1
         self.own[[SEAT.played + card for card in mine]] = 1
         self.other[[SEAT.played + card for card in theirs]] = 1
@@ -188,11 +207,7 @@ class _Draft:
         """With the height that his hand gives it."""
         hand = mask_of(self.held)
         true = int(calls_in(POINT + _KINDS.index(said.category), hand))
-        fitting = [
-            height
-            for call, (size, height) in CALLS.items()
-            if true >> call - PASS & 1 and size == said.size
-        ]
+        fitting = [height for call, (size, height) in CALLS.items() if true >> call - PASS & 1 and size == said.size]
         if said.category == "point" and fitting:
             fitting = [int(pips_of(point_cards(hand, said.size)))]
         if not fitting or said.height not in (None, *fitting):
@@ -253,8 +268,7 @@ def position_of(story: Story, **options: Any) -> Position:
         state = belief.holding(holding).follow(0)
     except Impossible:
         raise PiquetError(
-            "no hand could make your opponent's calls and plays, given your cards; check their sizes, "
-            "heights and order"
+            "no hand could make your opponent's calls and plays, given your cards; check their sizes, heights and order"
         ) from None
     draft.check_against(View(state.observe(0), **config.options()))
     return Position(config, state.observe(0), state.action_mask(), holding)
