@@ -20,6 +20,9 @@ OPTIONS: dict[str, Any] = {"pack": "tiny", "discard": "cards"}
 
 
 class Masked(TorchRLModule, ValueFunctionAPI):
+    observation_space: Any
+    action_space: Any
+
     def setup(self) -> None:
         size = self.observation_space["observation"].shape[0]
         self.logits, self.value = (
@@ -51,7 +54,7 @@ algorithm = (
 )
 for _ in range(6):
     algorithm.train()
-module = algorithm.get_module("shared")
+module: Any = algorithm.get_module("shared")
 
 
 def act(seen: Any, masks: Any) -> Any:

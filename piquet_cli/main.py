@@ -26,7 +26,8 @@ COMMANDS = {
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **named: Any):
-        super().__init__(*arguments, **named | {"allow_abbrev": False})
+        named["allow_abbrev"] = False
+        super().__init__(*arguments, **named)
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         parsed, extra = super().parse_known_args(args, namespace)

@@ -14,6 +14,7 @@ from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_train.model import Network
+from piquet_train.muon import Muon
 from piquet_train.settings import NetworkSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
@@ -42,10 +43,7 @@ class Learner:
         rest = [each for name, each in named.items() if name not in hidden]
         self.optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)]
         if muon:
-            matrices = [named[name] for name in hidden]
-            self.optimizers.append(
-                torch.optim.Muon(matrices, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw")
-            )
+            self.optimizers.append(Muon([named[name] for name in hidden], network.dtype))
 
     def descend(self, loss: torch.Tensor, learning_rate: float) -> None:
         self.network.zero_grad()

@@ -56,8 +56,9 @@ class Network(nn.Module):
             "value_out": (table, 2),
             "hands_out": (suit, 8 * (shape.seats - 1)),
         }
-        self.layers: Any = nn.ModuleDict({name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()})
-        for name, layer in self.layers.items():
+        layers = {name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()}
+        self.layers: Any = nn.ModuleDict(layers)
+        for name, layer in layers.items():
             gain = 0.02 if name.endswith("_out") else 1.5 if name.endswith(("_in", "_hidden")) else 0.7
             nn.init.normal_(layer.weight, std=gain / math.sqrt(layer.in_features))
             nn.init.zeros_(layer.bias)
@@ -66,12 +67,17 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """What it computes in. The weights are always float32."""
+        return torch.bfloat16 if wants_bfloat16(self.precision, self.device) else torch.float32
+
     def _layer(self, name: str, inputs: Tensor) -> Tensor:
         layer = self.layers[name]
         return nn.functional.linear(inputs, layer.weight.to(inputs.dtype), layer.bias.to(inputs.dtype))
 
     def forward(self, suits: Tensor, table: Tensor) -> Output:
-        dtype = torch.bfloat16 if wants_bfloat16(self.precision, suits.device) else torch.float32
+        dtype = self.dtype
         return forward(self.shape, self._layer, torch.relu_, suits.to(dtype), table.to(dtype))
 
     def value(self, output: Output, hidden: Tensor | None = None, forecast: Tensor | None = None) -> Tensor:
