@@ -17,7 +17,7 @@ from piquet_env.layout import OWN, ROUNDS, SEAT
 # What was heard of his call in one round.
 CLUE = np.dtype((np.record, [(name, "i8") for name in ("calls", "least", "stands", "fewest_pips", "most_pips")]))
 
-# The model of a sensible opponent, fitted by log loss against `heuristic`. No weight is ever 0.
+# The model of a sensible opponent. No weight is ever 0, so one who is not sensible is still in the belief.
 SINKS = 0.03  # how often he calls at random, and not his best
 _DISCARDS_BELOW, _SOFTNESS, _WHIM = 5.0, 1.5, 0.01
 

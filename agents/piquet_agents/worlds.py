@@ -153,11 +153,11 @@ def _known_move(game: Game, seen: np.ndarray, clues: np.ndarray, his_discards: C
     if game.phase == PROOF:
         declined = entry(seen, who, SEAT.declined)
         return CHALLENGE if entry(seen, who, SEAT.challenged) else PASS if declined else _UNKNOWN
-    calls = clues[game.round].calls if who else heard_calls(seen, 0, game.round)
+    calls = clues[game.call_round].calls if who else heard_calls(seen, 0, game.call_round)
     if calls & (calls - 1) == 0:
         return first_call(calls) if calls else _UNKNOWN
     made = explain_calls(game.phase, game.hands[game.turn], seen, clues, game, sinks, fork(key, game.phase))[1]
-    return made >> 8 * (wide(game.round) - rounds_of(game.phase)[0]) & 255
+    return made >> 8 * (wide(game.call_round) - rounds_of(game.phase)[0]) & 255
 
 
 @kernel

@@ -56,7 +56,7 @@ def clear_table(game: Game) -> None:
             game.awarded[seat, reason] = 0
     for card in range(32):
         game.trick_number[card] = 0
-    game.exchanged = game.round = game.showing = game.trick = game.best = 0
+    game.exchanged = game.call_round = game.showing = game.trick = game.best = 0
     game.turn = game.leader = game.winner = ELDER
     game.led = game.scorer = -1
     game.phase = BLANCHE

@@ -45,10 +45,10 @@ def size_to_match(game: Game, seat: Seat, round_: int) -> int:
 def legal_calls(game: Game) -> int:
     seat = game.turn
     ceiling = NO_CEILING
-    for earlier in range(rounds_of(game.phase)[0], game.round):
+    for earlier in range(rounds_of(game.phase)[0], game.call_round):
         if game.calls[seat, earlier] > PASS:
             ceiling = wide(game.calls[seat, earlier])
-    least = size_to_match(game, seat, game.round) if game.scorer < 0 else 0
+    least = size_to_match(game, seat, game.call_round) if game.scorer < 0 else 0
     return open_calls(game.phase, game.unused[seat], least, ceiling)
 
 
@@ -60,13 +60,13 @@ def strength(call: Action, pips: int) -> int:
 
 @kernel
 def _strength_of(game: Game, seat: Seat) -> int:
-    return strength(game.calls[seat, game.round], game.pips[seat] if game.phase == POINT else 0)
+    return strength(game.calls[seat, game.call_round], game.pips[seat] if game.phase == POINT else 0)
 
 
 @kernel
 def _hear_heights(game: Game) -> tuple[Seat, bool]:
     """The first seat with the best call (-1 if all passed), and whether an opponent ties it."""
-    seats, round_ = len(game.hands), game.round
+    seats, round_ = len(game.hands), game.call_round
     largest = size_to_match(game, seats, round_)
     best, tied = -1, False
     for seat in range(seats):
@@ -88,7 +88,7 @@ def _hear_heights(game: Game) -> tuple[Seat, bool]:
 
 @kernel
 def _spend(game: Game, seat: Seat, stands: bool) -> int:
-    cards, game.unused[seat] = use_up(game.phase, game.unused[seat], game.calls[seat, game.round])
+    cards, game.unused[seat] = use_up(game.phase, game.unused[seat], game.calls[seat, game.call_round])
     if stands:
         game.standing[seat, game.phase - POINT] |= cards
     return cards
@@ -96,13 +96,13 @@ def _spend(game: Game, seat: Seat, stands: bool) -> int:
 
 @kernel
 def _score(game: Game, seat: Seat) -> None:
-    game.scored[seat] |= bit(game.round)
-    award(game, seat, FOR_POINT + game.phase - POINT, WORTH[game.calls[seat, game.round]])
+    game.scored[seat] |= bit(game.call_round)
+    award(game, seat, FOR_POINT + game.phase - POINT, WORTH[game.calls[seat, game.call_round]])
 
 
 @kernel
 def _next_category(game: Game) -> None:
-    game.round = rounds_of(game.phase)[1]
+    game.call_round = rounds_of(game.phase)[1]
     game.phase += 1
     game.turn = ELDER
     game.scorer = -1
@@ -121,15 +121,15 @@ def _end_contest(game: Game) -> None:
         cards = _spend(game, seat, stands)
         if len(game.hands) == 4 and not tied and best >= 0 and seat == best ^ 2:
             # The scorer's partner keeps what he called or had no chance to call, but not what he sank.
-            least = size_to_match(game, seat, game.round)
+            least = size_to_match(game, seat, game.call_round)
             was_asked = open_calls(game.phase, unused, least, NO_CEILING) != 1
             game.unused[seat] = wide(game.unused[seat]) | cards if was_asked else unused
     if best >= 0 and not tied:
         _score(game, best)
-    if best < 0 or game.round + 1 == rounds_of(game.phase)[1] or (tied and not game.pairwise):
+    if best < 0 or game.call_round + 1 == rounds_of(game.phase)[1] or (tied and not game.pairwise):
         _next_category(game)
         return
-    game.round += 1
+    game.call_round += 1
     if not game.pairwise:
         game.turn = game.scorer = best
 
@@ -140,18 +140,18 @@ def _end_further_call(game: Game, call: Action) -> None:
     if call != PASS:
         _spend(game, game.turn, True)
         _score(game, game.turn)
-    if call != PASS and game.round + 1 < end:
-        game.round += 1
+    if call != PASS and game.call_round + 1 < end:
+        game.call_round += 1
     elif len(game.hands) == 4 and game.turn == game.scorer:
         game.turn ^= 2
-        game.round = first + 1
+        game.call_round = first + 1
     else:
         _next_category(game)
 
 
 @kernel
 def declare(game: Game, call: Action) -> None:
-    game.calls[game.turn, game.round] = call
+    game.calls[game.turn, game.call_round] = call
     if game.phase == POINT and call != PASS:
         game.pips[game.turn] = pips_of(point_cards(game.hands[game.turn], SIZE[call]))
     if game.scorer >= 0:

@@ -75,7 +75,7 @@ def game_dtype(seats: int, players: int) -> np.dtype:
         ("blanche", "i1", seats),
         ("answers", "i1", seats),  # to "do you challenge?"
     ]
-    progress = "phase turn elder bout exchanged round scorer showing trick leader led best winner decided"
+    progress = "phase turn elder bout exchanged call_round scorer showing trick leader led best winner decided"
     rules = (
         "players tours pack match reward first_elder by_cards auto_calls younger_min_discard "
         "small_cards_count pairwise elder_peeks proof double_under_fifty forfeited"

@@ -1,0 +1,78 @@
+"""How fast the trainers run, and how fast they learn."""
+
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import torch
+from common import IMAGES, best_rates, main, read, row, trained
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from piquet_agents.base import cores
+from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.plots import band, new_figure, save_figure
+from piquet_agents.workers import Workers
+from piquet_env import Config
+from piquet_train.ppo import Ppo
+from piquet_train.settings import PpoSettings
+
+MINUTES = 3
+
+
+def full_pack_run(algorithm: str, seed: int = 1) -> Path:
+    return trained(f"full-{algorithm}-{seed}", algorithm, seed=seed, minutes=MINUTES, threads=1, checkpoint_seconds=20)
+
+
+def throughput() -> None:
+    """decisions trained on a second, forced ones included, on every core"""
+    torch.set_num_threads(cores())
+    usual = MaskablePPO("MlpPolicy", DummyVecEnv([lambda: gymnasium.make("piquet_env/Piquet-v0")]), seed=0)
+    ours, shares = Ppo(PpoSettings(), Config.of(), Workers()), list[float]()
+
+    def recipe() -> int:
+        usual.learn(usual.n_steps, reset_num_timesteps=False)
+        return usual.n_steps
+
+    def ppo() -> int:
+        decisions, figures = ours.iterate(time.time_ns(), 0.5)
+        shares.append(figures["env_share"])
+        return decisions
+
+    rates = best_rates({"recipe": recipe, "ppo": ppo}, seconds=4, rounds=2)
+    row("MaskablePPO at its defaults over DummyVecEnv", f"{rates['recipe']:,.0f}", "")
+    row("ppo", f"{rates['ppo']:,.0f}", f"{rates['ppo'] / rates['recipe']:.0f} times")
+    row("the environment's share of ppo's time", f"{np.mean(shares[1:]):.1%}", "")
+
+
+def _closing(folder: Path) -> list[Estimate]:
+    """Against random and against heuristic."""
+    return [Estimate(pair["mean"], pair["ci95"]) for pair in read(folder, "report")["arena"]["pairs"][:2]]
+
+
+def learning() -> None:
+    """from scratch on one thread: decisions, then the closing report against random and heuristic"""
+    figure, (axes,) = new_figure(width=7.5, height=4)
+    for algorithm, seed in (("ppo", 1), ("ppo", 2), ("ppo", 3), ("mmd", 1), ("sb3", 1), ("nfsp", 1)):
+        folder = full_pack_run(algorithm, seed)
+        row(f"`{algorithm}`", seed, f"{read(folder, 'report')['steps'] / 1e6:.1f} M", *_closing(folder))
+        if seed == 1:
+            points = read(folder, "curve")["points"]
+            times, means, widths = ([at[key] for at in points] for key in ("seconds", "heuristic", "heuristic_ci95"))
+            band(axes, times, means, widths, algorithm)
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set(xlabel="seconds of training on one core", ylabel="points a deal against heuristic")
+    axes.legend(frameon=False)
+    save_figure(figure, IMAGES / "trainers.png")
+
+
+def variants() -> None:
+    """one minute of ppo on one thread, then the closing report against random and heuristic"""
+    for variant in ("normand", "voleur"):
+        settings = {"minutes": 1, "threads": 1, "curve_deals": 0, "environment": {"variant": variant}}
+        row(variant, *_closing(trained(variant, "ppo", seed=1, **settings)))
+
+
+if __name__ == "__main__":
+    main(throughput, learning, variants)

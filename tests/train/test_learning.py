@@ -1,0 +1,155 @@
+"""Each trainer learns, and each reward goes to the player who earned it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+
+from helpers import TABLES, random_actions
+from piquet_agents import load
+from piquet_agents.base import draw
+from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.exact import exploitability
+from piquet_agents.features import featurize
+from piquet_agents.network import Shape
+from piquet_agents.neural import NetworkAgent
+from piquet_env import BatchEnv, Config, State, discard_action
+from piquet_env.engine.state import blank_games
+from piquet_train.model import Choices, Network, on_device, scores_of
+from piquet_train.response import lower_bound
+from piquet_train.rollout import advantages, play, reward_scale
+from piquet_train.run import train
+from piquet_train.sb3_env import PiquetVecEnv
+
+SMALL = {"suit_width": 16, "table_width": 32, "blocks": 1, "threads": 1, "curve_deals": 0, "report_deals": 0}
+UNIFORM = 14.488
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        ("ppo", {"steps": 150_000, "games": 256, "minibatch": 512}),
+        ("mmd", {"steps": 150_000, "games": 256, "minibatch": 512}),
+        ("nfsp", {"steps": 150_000, "games": 256, "minibatch": 256}),
+        ("sb3", {"steps": 60_000, "envs": 64, "minibatch": 256}),
+    ],
+)
+def test_a_trainer_learns_the_tiny_pack(algorithm, settings):
+    report = train(algorithm, "run", environment={"pack": "tiny"}, exploitability=True, **SMALL | settings)
+    assert report["exploitability"] < UNIFORM / 2
+    assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])
+
+
+@pytest.mark.parametrize("discard", ["set", "cards"])
+def test_discards_are_learned_on_the_full_pack(discard):
+    settings = SMALL | {"steps": 150_000, "games": 128, "minibatch": 512}
+    train("ppo", "run", environment={"discard": discard, "declarations": "auto"}, **settings)
+    agent = load("run")
+    step = (batch := BatchEnv(500, 1)).reset()
+    batch.step(agent.act(step.observation, step.action_mask))
+    aces = np.bitwise_count(batch.games["discards"][:, 0] & 0x80808080).sum()
+    assert aces / np.bitwise_count(batch.games["discards"][:, 0]).sum() < 1 / 8 / 4
+
+
+@pytest.mark.parametrize("table", TABLES[:3], ids=str)
+def test_self_play_beats_random_at_larger_tables(table):
+    train("ppo", "run", environment=table, **SMALL | {"steps": 60_000, "games": 128, "minibatch": 512})
+    mean, ci95 = arena(["run", "random"], 100, **table).versus()
+    assert mean > ci95
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "nfsp", "sb3"])
+def test_trainers_take_every_option(algorithm):
+    options = {"rules": "club", "match": "hundred", "pack": "small", "discard": "cards", "declarations": "auto"}
+    options |= {"reward": "win", "elder": "random", "stake": 2, "on_illegal": "forfeit"}
+    few = {"envs": 8} if algorithm == "sb3" else {"games": 8}
+    report = train(algorithm, "run", environment=options, **SMALL | few | {"steps": 1, "report_deals": 5})
+    assert report["arena"]["options"] == options
+
+
+@pytest.mark.parametrize(("method", "steps", "most"), [("cfr+", 500, 0.003), ("dcfr", 500, 0.002), ("mccfr", 200, 0.2)])
+@pytest.mark.parametrize(("rules", "value"), [("regency", 12.2588005), ("club", 15.1022425)])
+def test_cfr_finds_the_value_of_the_tiny_pack(method, steps, most, rules, value):
+    options = {"pack": "tiny", "rules": rules}
+    train("cfr", "run", method=method, steps=steps, curve_deals=0, report_deals=0, environment=options)
+    exact = exploitability("run", **options)
+    assert exact.exploitability < most
+    assert -exact.best_response_as_younger - 1e-6 <= value <= exact.best_response_as_elder + 1e-6
+
+
+def test_the_bound_comes_near_the_exact_figure():
+    bound = lower_bound("random", steps=100_000, deals=4000, pack="tiny")
+    assert 0.85 * UNIFORM < bound["lower_bound"] < UNIFORM + bound["ci95"]
+
+
+@pytest.mark.parametrize("options", [{}, {"match": "hundred"}, {"variant": "voleur"}], ids=str)
+def test_returns_run_along_each_players_own_decisions(options):
+    config, history = Config.of(**options), []
+
+    def policy(turn):
+        history.append(draw(turn.masks, turn.keys))
+        sides = (turn.games["turn"] + turn.games["elder"]) % 2
+        lead = (turn.games["totals"][:, 0] - turn.games["totals"][:, 1]) * (1 - 2 * sides)
+        return {"action": history[-1], "value": np.zeros(1, np.float32), "side": sides, "lead": lead}
+
+    for seed in range(10):
+        history.clear()
+        table = play(config, seed, range(1), policy).table
+        state, chosen = State(seed, **options), iter(history)
+        while not state.is_over():
+            legal = state.legal_actions()
+            state.step(next(chosen)[0] if len(legal) > 1 else legal[0])
+        expected = np.array(state.returns())[table["side"]] - table["lead"]
+        assert advantages(table, 1.0) / reward_scale(config) == pytest.approx(expected, abs=1e-3)
+
+
+def test_numpy_and_torch_give_the_same_policy_and_suits_share_weights():
+    torch.manual_seed(0)
+    network, config, batch = Network(Shape()), Config.of(), BatchEnv(40)
+    for layer in (network.layers.cards_out, network.layers.calls_out):
+        torch.nn.init.normal_(layer.weight, std=0.3)
+    agent, step, generator = (
+        NetworkAgent(config, network.shape, network.weights()),
+        batch.reset(),
+        np.random.default_rng(0),
+    )
+    for _ in range(12):
+        actions = random_actions(step.action_mask, generator)
+        features = on_device(featurize(step.observation, step.action_mask != 0, blank_games(config)), network.device)
+        logs = Choices(scores_of(network(features.suits, features.table)), features, "full").log_prob(
+            torch.tensor(actions)
+        )
+        ours = agent.probabilities(step.observation, step.action_mask)[np.arange(40), actions]
+        assert logs.detach().numpy() == pytest.approx(np.log(ours), abs=1e-3)
+        step = batch.step(actions)
+    pack = [7, *range(8, 32, 3), 1, 2, 30]
+    pack += [card for card in range(32) if card not in pack]
+    chances = []
+    for cards in (pack, [(card + 8) % 32 for card in pack]):
+        state = State(deals=[cards])
+        chances.append(
+            agent.probabilities([state.observe(0)], [state.action_mask()])[0, discard_action(cards[:3], cards[:12])]
+        )
+    assert chances[0] == pytest.approx(chances[1], rel=1e-3)
+
+
+def test_maskable_ppo_trains_on_every_action_at_its_defaults_and_plays_in_the_arena():
+    model = MaskablePPO("MlpPolicy", PiquetVecEnv(1, "random", seed=0), seed=0).learn(2048)
+    model.save("model.zip")
+    step = BatchEnv(4).reset()
+    expected = model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0]
+    assert np.array_equal(load("model.zip:temperature=0").act(step.observation, step.action_mask), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's measure of memory")
+@pytest.mark.parametrize("discard", ["set", "cards"])
+def test_sb3_trains_in_under_2_gb_and_saves_both_kinds_of_file(discard):
+    code = f"""
+from piquet_train.run import train
+train("sb3", "run", steps=16_000, threads=1, curve_deals=0, report_deals=0, environment={{"discard": "{discard}"}})
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
+    assert int(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout) < 2e6
+    assert np.array_equal(arena(["run/model.zip", "random"], 5).margins, arena(["run", "random"], 5).margins)

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+import ray
+from safetensors.numpy import load_file
+
+from piquet_agents.evaluation.arena import arena
+from piquet_agents.workers import Workers
+from piquet_train.run import train
+
+SETTINGS = {"suit_width": 8, "table_width": 8, "threads": 1, "steps": 1000, "games": 32, "chunks": 2}
+SETTINGS |= {"precision": "float32", "curve_deals": 0, "report_deals": 4, "environment": {"pack": "tiny"}}
+
+
+def test_local_workers_change_no_result():
+    with Workers(2) as workers:
+        spread = arena(["heuristic", "random"], 20, batch_size=7, workers=workers)
+    assert not ray.is_initialized()
+    assert np.array_equal(spread.margins, arena(["heuristic", "random"], 20).margins)
+
+
+@pytest.fixture
+def address():
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster(True, head_node_args={"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False})
+    yield cluster.address
+    cluster.shutdown()
+
+
+def test_training_on_a_cluster_gives_the_same_weights(address):
+    assert address.startswith("127.0.0.1:")
+    reports = train("ppo", "there", ray_address=address, **SETTINGS), train("ppo", "here", **SETTINGS)
+    there, here = (load_file(report["agent"]) for report in reports)
+    assert all(np.array_equal(there[name], here[name]) for name in here)

@@ -1,0 +1,160 @@
+"""A run's folder: resuming, stopping, and what is refused."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from helpers import FIXTURES
+from piquet_agents.evaluation.exact import exploitability
+from piquet_env import PiquetError
+from piquet_train.folder import locked
+from piquet_train.ppo import Ppo
+from piquet_train.run import train
+
+QUIET = {"curve_deals": 0, "report_deals": 0, "exploitability": False, "environment": {"pack": "tiny"}}
+NETWORK = QUIET | {"suit_width": 8, "table_width": 8, "blocks": 1, "threads": 1, "steps": 3000, "minibatch": 64}
+RUNS = {
+    "ppo": NETWORK | {"games": 32},
+    "mmd": NETWORK | {"games": 32},
+    "nfsp": NETWORK | {"games": 32, "updates": 2, "replay": 300, "reservoir": 50},
+    "sb3": NETWORK | {"envs": 16, "n_steps": 16, "pool_every": 2},
+    "cfr": QUIET | {"steps": 10},
+    "mccfr": QUIET | {"steps": 10, "method": "mccfr"},
+}
+
+
+def same_agent(first, second):
+    ours, theirs = (load_file(Path(folder, "agent.safetensors")) for folder in (first, second))
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*")}
+
+
+class Crash(Exception):
+    pass
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_resumed_run_ends_with_the_same_weights(name):
+    def crash(progress, status):
+        if progress > 0.5:
+            raise Crash
+
+    algorithm = name.removeprefix("mc")
+    train(algorithm, "whole", **RUNS[name])
+    with pytest.raises(Crash):
+        train(algorithm, "broken", watch=crash, checkpoint_seconds=0, **RUNS[name])
+    assert not same_agent("whole", "broken")
+    train(algorithm, "broken", resume=True)
+    assert same_agent("whole", "broken")
+
+
+def test_a_run_killed_while_saving_resumes_from_the_checkpoint_before():
+    code = f"""
+import os, pathlib
+from piquet_train.run import train
+write, saves = pathlib.Path.write_bytes, []
+def half(path, data):
+    saves.append(path)
+    if len(saves) == 7:
+        write(path, data[: len(data) // 2])
+        os._exit(9)
+    write(path, data)
+pathlib.Path.write_bytes = half
+train("ppo", "killed", checkpoint_seconds=0, **{RUNS["ppo"]})"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 9
+    assert list(Path("killed").glob(".checkpoint.*"))
+    train("ppo", "killed", resume=True)
+    train("ppo", "whole", **RUNS["ppo"])
+    assert same_agent("whole", "killed")
+    assert not list(Path("killed").glob(".checkpoint.*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_leaves_a_model_that_loads():
+    words = "train sb3 --pack tiny --envs 16 --threads 1 --out run --json".split()
+    with subprocess.Popen([sys.executable, "-m", "piquet_cli", *words], stdout=subprocess.PIPE, text=True) as process:
+        while not Path("run/model.zip").exists():
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        report = json.loads(process.communicate(timeout=200)[0])
+    assert (process.returncode, report["interrupted"]) == (130, True)
+    assert exploitability("run/model.zip", pack="tiny") == exploitability(report["agent"], pack="tiny")
+
+
+def test_a_run_saves_its_settings_curve_logs_and_report(piquet):
+    Path("mine.toml").write_bytes(
+        b'\xef\xbb\xbfgames = 16\r\nCurve-Deals = 5\r\nseed = 1\r\n[environment]\r\npack = "tiny"\r\n'
+    )
+    words = "train mmd --config mine.toml --seed 2 --minutes 0.01 --threads 1 --report-deals 5 --out run"
+    assert "heuristic" in piquet(*words.split())
+    saved = tomllib.loads(Path("run/settings.toml").read_text())
+    assert (saved["games"], saved["seed"], saved["environment"]) == (16, 2, {"pack": "tiny"})
+    assert {"curve.png", "curve.json", "report.json"} <= set(contents("run"))
+    assert {"train/policy", "arena/heuristic"} <= set(EventAccumulator("run/tensorboard").Reload().Tags()["tensors"])
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("ppo --learning-rat 1", "--learning-rate"),
+        ("ppo --config typo.toml", "learning_rate"),
+        ("ppo --config none.toml", "cannot read"),
+        ("ppo --device abacus", "abacus"),
+        ("ppo --games 0", "games must be"),
+        ("ppo --initial-weights typo.toml", "not a safetensors"),
+        ("ppo --resume", "no run to resume"),
+        ("cfr", "too large"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_anything_is_written(piquet, words, said):
+    Path("typo.toml").write_text("lerning_rate = 1")
+    assert said in piquet("train", *words.split(), "--out", "run", fails=True)
+    assert not Path("run").exists()
+
+
+def test_a_folder_that_holds_a_run_is_left_alone():
+    train("ppo", "run", **RUNS["ppo"])
+    before = contents("run")
+    with pytest.raises(PiquetError, match="already holds a run"):
+        train("ppo", "run", **RUNS["ppo"])
+    with pytest.raises(PiquetError, match="not for mmd"):
+        train("mmd", "run", resume=True)
+    with pytest.raises(PiquetError, match="games = 32"):
+        train("ppo", "run", resume=True, games=64)
+    with locked(Path("run")), pytest.raises(PiquetError, match="another run"):
+        train("ppo", "run", resume=True)
+    assert contents("run") == before
+
+
+def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatch):
+    train("ppo", "run", **RUNS["ppo"])
+    shutil.copytree("run", "before")
+    monkeypatch.setattr(Ppo, "policy_loss", lambda self, now, before, ratio, advantage: ratio.mean() * np.nan)
+    with pytest.raises(PiquetError, match=r"NaN.*checkpoint is kept"):
+        train("ppo", "run", resume=True, steps=6000, checkpoint_seconds=0)
+    assert same_agent("run", "before")
+
+
+@pytest.mark.parametrize("name", ["ppo", "nfsp", "sb3", "cfr", "mccfr"])
+def test_a_version_1_run_plays_and_resumes(name):
+    shutil.copytree(FIXTURES / f"{name}-1", "run")
+    stored = json.loads(Path("run/report.json").read_text())
+    options = tomllib.loads(Path("run/settings.toml").read_text())["environment"]
+    for agent in ("run", *Path("run").glob("model.zip")):
+        assert exploitability(agent, **options).exploitability == pytest.approx(stored["exploitability"], abs=1e-4)
+    assert train(stored["algorithm"], "run", resume=True, steps=stored["steps"] + 1)["steps"] > stored["steps"]
+    assert json.loads(Path("run/curve.json").read_text())["points"][0]["steps"] == stored["steps"]
