@@ -124,7 +124,8 @@ def test_a_batch_pickles_mid_game():
     twin = pickle.loads(pickle.dumps(batch))
     for _ in range(60):
         actions = random_actions(step.action_mask, generator)
-        assert same(step := batch.step(actions), twin.step(actions))
+        step = batch.step(actions)
+        assert same(step, twin.step(actions))
 
 
 def test_without_autoreset_a_finished_game_stays_and_is_paid_once():

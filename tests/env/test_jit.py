@@ -35,7 +35,7 @@ def test_the_engine_gives_the_same_games_uncompiled():
 def test_the_game_imports_neither_torch_nor_the_agents_and_shipped_weights_need_no_torch():
     code = "import sys, piquet_env; {}; print(sorted({{'torch', 'piquet_agents'}} & set(sys.modules)))"
     assert python(code.format("from piquet_env import piquet_v0; piquet_v0.env().reset()")).stdout == "[]\n"
-    playing = "import piquet_agents; s = piquet_env.State(0); piquet_agents.load('selfplay').act([s.observe(0)], [s.action_mask()])"
+    playing = "import piquet_agents; piquet_agents.load('selfplay').act(*piquet_env.BatchEnv(1).reset()[:2])"
     assert python(code.format(playing)).stdout == "['piquet_agents']\n"
 
 

@@ -1,0 +1,178 @@
+"""The environment beside its peers: random legal play, with the observation and mask built at each decision."""
+
+import os
+import random
+import shutil
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pettingzoo
+import psutil
+import pyspiel
+from common import ROOT, best_rates, main, python, row
+
+from piquet_agents.evaluation.arena import arena
+from piquet_env import BatchEnv, piquet_v0, read_records
+
+FIRST_STEP = """
+from piquet_env import piquet_v0
+env = piquet_v0.env()
+env.reset(seed=0)
+env.step(env.last()[0]["action_mask"].argmax())
+"""
+
+
+def aec_games(env: Any) -> Callable[[], int]:
+    def play() -> int:
+        env.reset()
+        decisions = 0
+        for _ in env.agent_iter():
+            seen, _, over, _, _ = env.last()
+            if over:
+                env.step(None)
+                continue
+            legal = seen["action_mask"].nonzero()[0]
+            env.step(legal[int(random.random() * len(legal))])
+            decisions += 1
+        return decisions
+
+    return play
+
+
+def skat_games() -> Callable[[], int]:
+    game = pyspiel.load_game("skat")
+
+    def play() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                legal = state.legal_actions()
+            else:
+                state.observation_tensor()
+                legal = np.array(state.legal_actions_mask()).nonzero()[0]
+                decisions += 1
+            state.apply_action(legal[int(random.random() * len(legal))])
+        return decisions
+
+    return play
+
+
+@numba.njit(nogil=True)
+def pick(masks: np.ndarray, counts: np.ndarray, draws: np.ndarray, actions: np.ndarray) -> None:
+    """`nonzero` and a uniform choice, for each row. It stops reading a mask at the action that it takes."""
+    for slot in range(len(masks)):
+        left, action = int(draws[slot] * counts[slot]) + 1, -1
+        while left:
+            action += 1
+            left -= masks[slot, action]
+        actions[slot] = action
+
+
+def batch_steps(size: int = 1024, **options: Any) -> Callable[[], int]:
+    batch, generator, actions = BatchEnv(size, copy=False, **options), np.random.default_rng(0), np.empty(size, int)
+    masks = batch.reset().action_mask
+
+    def play() -> int:
+        for _ in range(10):
+            pick(masks, batch.legal_counts(), generator.random(size), actions)
+            batch.step(actions)
+        return 10 * size
+
+    return play
+
+
+def speed() -> None:
+    """decisions a second on one core, with the choice of actions included"""
+    jobs = {
+        "leduc_holdem_v4": (aec_games(pettingzoo.make("aec", "classic/leduc_holdem-v4")), ""),
+        "piquet_v0": (aec_games(piquet_v0.env()), "leduc_holdem_v4"),
+        "skat": (skat_games(), ""),
+        "batch, cards": (batch_steps(discard="cards"), "skat"),
+        "batch, set": (batch_steps(), "skat"),
+    }
+    for discard in ("cards", "set"):
+        for table in ({"variant": "normand"}, {"variant": "voleur"}, {"variant": "round_table", "players": 7}):
+            jobs[f"{table['variant']}, {discard}"] = batch_steps(discard=discard, **table), f"batch, {discard}"  # type: ignore[arg-type]
+    rates = best_rates({name: job for name, (job, _) in jobs.items()}, rounds=4)
+    for name, (_, peer) in jobs.items():
+        row(name, f"{rates[name]:,.0f}", f"{rates[name] / rates[peer]:.2f} times {peer}" if peer else "")
+
+
+def threads() -> None:
+    """32,768 games with discard="cards": decisions a second within `step`"""
+    rates = {1: 0.0, 2: 0.0}
+    for count in [*rates] * 3:
+        batch, actions, seconds = BatchEnv(2**15, copy=False, threads=count, discard="cards"), np.empty(2**15, int), 0.0
+        masks = batch.reset().action_mask
+        for _ in range(100):
+            pick(masks, batch.legal_counts(), np.random.random(len(masks)), actions)
+            seconds -= time.perf_counter()
+            batch.step(actions)
+            seconds += time.perf_counter()
+        rates[count] = max(rates[count], 100 * len(masks) / seconds)
+    row(*(f"{rate:,.0f}" for rate in rates.values()), f"{rates[2] / rates[1]:.2f} times")
+
+
+def memory() -> None:
+    """bytes of state a game, and the growth of the process over ten million steps"""
+    play, process = batch_steps(), psutil.Process()
+    play()
+    before = process.memory_info().rss
+    steps = sum(play() for _ in range(1000))
+    row(BatchEnv(1).games.itemsize, f"{process.memory_info().rss - before:,} bytes in {steps:,} steps")
+
+
+def start_up() -> None:
+    """seconds from a fresh process to its first step"""
+
+    def timed(folder: str) -> float:
+        started = time.perf_counter()
+        python(FIRST_STEP, cwd=folder, env=os.environ | {"XDG_CACHE_HOME": f"{folder}/cache", "NUMBA_CACHE_DIR": ""})
+        return time.perf_counter() - started
+
+    for install in ("writable", "read-only"):
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "piquet_env")
+            shutil.copytree(ROOT / "piquet_env", copy, ignore=shutil.ignore_patterns("__pycache__"))
+            # A file in each cache folder's place bars even a superuser.
+            for package in copy.rglob("__init__.py") if install == "read-only" else ():
+                package.with_name("__pycache__").touch()
+            row(install, f"{timed(folder):.1f} at first", f"{min(timed(folder) for _ in range(3)):.2f} after")
+
+
+def frames() -> None:
+    """milliseconds for a picture, over whole games, once the cards have been drawn"""
+    env, times = piquet_v0.env(render_mode="rgb_array"), []
+    for seed in range(6):
+        env.reset(seed=seed)
+        while not env.game.is_over():
+            env.step(random.choice(env.game.legal_actions()))
+            started = time.perf_counter()
+            env.render()
+            times += [1000 * (time.perf_counter() - started)] * (seed > 0)
+    row(f"mean {np.mean(times):.1f}", f"99th percentile {np.percentile(times, 99):.1f}")
+
+
+def records() -> None:
+    """reading and replaying records: games, seconds, and the peak of memory while reading"""
+    with tempfile.TemporaryDirectory() as folder:
+        for games in (1000, 10_000):
+            path = Path(folder, f"{games}.jsonl")
+            arena(["random", "heuristic"], games // 2, record=path)
+            started = time.perf_counter()
+            for record in read_records(path):
+                record.replay()
+            seconds = time.perf_counter() - started
+            tracemalloc.start()
+            row(sum(1 for _ in read_records(path)), f"{seconds:.2f}", f"{tracemalloc.get_traced_memory()[1]:,} bytes")
+            tracemalloc.stop()
+
+
+if __name__ == "__main__":
+    main(speed, threads, memory, start_up, frames, records)

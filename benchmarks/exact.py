@@ -1,0 +1,77 @@
+"""The exact tools: CFR beside OpenSpiel's, and the small pack."""
+
+import itertools
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pyspiel
+from common import best_rates, main, python, read, row, trained
+from open_spiel.python.algorithms import cfr
+
+import piquet_env.openspiel  # noqa: F401  (registers the game)
+from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.exact import ExactGame, exploitability
+from piquet_train.cfr import Sweeper
+from piquet_train.response import lower_bound
+
+EVALUATE = """
+import time
+started = time.perf_counter()
+from piquet_agents.evaluation.exact import exploitability
+exploitability({!r}, pack="small")
+status = open("/proc/self/status").read()
+print(f"{{time.perf_counter() - started:.1f}} s, {{int(status.split('VmHWM:')[1].split()[0]) / 1e6:.2f}} GB")
+"""
+
+
+def _once(work: Callable[[], object]) -> Callable[[], int]:
+    def job() -> int:
+        work()
+        return 1
+
+    return job
+
+
+def iterations() -> None:
+    """CFR iterations a second on the tiny pack"""
+    game = pyspiel.load_game("python_piquet(pack=tiny)")
+    ours, count = Sweeper(ExactGame(pack="tiny"), discounted=False), itertools.count()
+    jobs = {
+        "our CFR+": lambda: ours.iterate(next(count)),
+        "OpenSpiel's CFR+ in C++": pyspiel.CFRPlusSolver(game).evaluate_and_update_policy,
+        "OpenSpiel's CFR+ in Python": cfr.CFRPlusSolver(game).evaluate_and_update_policy,
+    }
+    rates = best_rates({name: _once(job) for name, job in jobs.items()}, rounds=1)
+    for name, rate in rates.items():
+        row(name, f"{rate:.3g}", f"ours is {rates['our CFR+'] / rate:,.0f} times")
+
+
+def _solved(rules: str) -> Path:
+    settings = {"minutes": 10, "target": 0.01, "curve_deals": 0, "report_deals": 0}
+    return trained(f"solved-{rules}", "cfr", environment={"pack": "small", "rules": rules}, **settings)
+
+
+def solving() -> None:
+    """discounted CFR on the small pack: seconds, exploitability, and the limits that it sets on the game's value"""
+    for rules in ("regency", "club"):
+        exact = exploitability(folder := _solved(rules), pack="small", rules=rules)
+        limits = f"{-exact.best_response_as_younger:.3f} to {exact.best_response_as_elder:.3f}"
+        row(rules, f"{read(folder, 'report')['seconds']:.0f}", f"{exact.exploitability:.4f}", limits)
+
+
+def evaluation() -> None:
+    """one exact evaluation of a table on the small pack, in a fresh process, from the cache (Linux only)"""
+    row(python(EVALUATE.format(str(_solved("regency")))).stdout.strip())
+
+
+def bound() -> None:
+    """the trained response's bound beside the exact figure, on the small pack"""
+    for agent in ("random", "heuristic"):
+        started, found = time.perf_counter(), lower_bound(agent, steps=500_000, deals=20_000, seed=51_001, pack="small")
+        seconds, exact = time.perf_counter() - started, exploitability(agent, pack="small").exploitability
+        row(agent, Estimate(found["lower_bound"], found["ci95"]), f"{exact:.2f}", f"{seconds:.0f} s")
+
+
+if __name__ == "__main__":
+    main(iterations, solving, evaluation, bound)

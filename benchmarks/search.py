@@ -1,0 +1,57 @@
+"""The solver, the belief, and the search agents' time."""
+
+import time
+
+import numpy as np
+from common import main, row
+
+from piquet_agents import Belief, Solver, load
+from piquet_agents.evaluation.arena import Estimate, arena
+from piquet_env import State, View
+
+SEED = 31_001
+
+
+def solver() -> None:
+    """2,000 random 12-trick positions, each from an empty table: trick-start nodes and milliseconds, on average"""
+    for rules in ("regency", "club"):
+        exact, generator, seconds = Solver(rules=rules), np.random.default_rng(SEED), []
+        for _ in range(2000):
+            cards = generator.permutation(32).tolist()
+            exact.forget()
+            started = time.perf_counter()
+            exact.value(cards[:12], cards[12:24])
+            seconds.append(time.perf_counter() - started)
+        row(rules, f"{exact.nodes / len(seconds):,.0f}", f"{1000 * np.mean(seconds[1:]):.2f}")
+
+
+def belief() -> None:
+    """log loss per hidden card at the first lead, in 1,000 deals of heuristic: no calls, unweighted, weighted"""
+    for rules in ("regency", "club"):
+        agent, losses = load("heuristic", rules=rules), []
+        for deal in range(1000):
+            state = State(SEED + deal, rules=rules)
+            while (view := View(state.observe(0), rules=rules)).asked != "lead":
+                state.step(agent.act([state.observe(state.player)], [state.action_mask()])[0])
+            hidden = list(view.unseen)
+            held = np.isin(hidden, View(state.observe(1), rules=rules).hand)
+            guesses = [Belief(state.observe(0), each, rules=rules).probabilities[hidden] for each in (False, True)]
+            losses.append([-np.log(np.where(held, each, 1 - each)).mean() for each in (held.mean(), *guesses)])
+        estimates = [Estimate.of(column) for column in np.transpose(losses)]
+        row(rules, *(f"{mean:.3f} ± {ci95:.3f}" for mean, ci95 in estimates))
+
+
+def decisions() -> None:
+    """milliseconds a decision on one thread, in 50 duplicate deals against heuristic (1,000 for the quick agents)"""
+    for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert"):
+        searches = agent not in ("heuristic", "selfplay")
+        spec, times = agent + ":threads=1" * searches, []
+        for rules in ("regency", "club"):
+            arena([spec, "heuristic"], 2, rules=rules)
+            report = arena([spec, "heuristic"], 50 if searches else 1000, SEED, rules=rules).report()
+            times.append(f"{report['agents'][0]['ms_per_decision']:.2g}")
+        row(f"`{agent}`", *times)
+
+
+if __name__ == "__main__":
+    main(solver, belief, decisions)

@@ -1,0 +1,70 @@
+"""The README and the docs are run. Commands get the smallest budget, and the tiny pack for the small."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import ROOT
+
+from piquet_agents.evaluation.protocol import PACKS, baselines
+from piquet_agents.evaluation.report import table_rows
+from piquet_agents.table.server import Server
+from piquet_env import layout
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BRIEFLY = {
+    "train": "--steps 1 --curve-deals 0 --report-deals 1 --workers 0 --ray-address=",
+    "arena": "--deals 2 --workers 0 --ray-address=",
+    "exploit": "--steps 1 --deals 2 --repeats 1",
+    "benchmark": "--packs tiny --no-bound",
+    "advise": "--samples 8",
+    "play": "--no-browser",
+    "replay": "",
+}
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda prompt: "quit")
+    monkeypatch.setattr(Server, "serve_forever", lambda self: None)
+    text, names = page.read_text("utf-8"), {}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "toml":
+            Path(code.split()[1]).write_text(code)
+        elif language == "sh":
+            for line in code.replace("\\\n", "").replace("--pack small", "--pack tiny").splitlines():
+                if (words := shlex.split(line, comments=True))[:1] == ["piquet"]:
+                    piquet(*words[1:], *BRIEFLY[words[1]].split())
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
+
+
+def test_the_observation_table_is_the_layout():
+    blocks = (layout.OWN_FIELDS, layout.OWN), (layout.SEAT_FIELDS, layout.SEAT), (layout.ACCOUNT_FIELDS, layout.ACCOUNT)
+    pages = text_of("environment.md") + text_of("variants.md")
+    for fields, starts in blocks:
+        for field, start in zip(fields, starts, strict=False):
+            assert f"| {start} | {field.size} | `{field.name}` | {field.meaning} |" in pages
+
+
+@pytest.mark.parametrize("pack", PACKS)
+def test_the_baseline_tables_are_the_shipped_results(pack):
+    for cells in table_rows(baselines(), pack):
+        assert f"| {' | '.join(cells[:-1])} |" in text_of("benchmark.md")
+
+
+def test_the_annotated_deal_is_what_the_engine_tells(piquet):
+    told = piquet("replay", ROOT / "docs" / "tutorial.jsonl")
+    quoted = "".join(re.findall(r"^```text\n(.*?)^```", text_of("tutorial.md"), re.MULTILINE | re.DOTALL)).splitlines()
+    assert len(quoted) > 30
+    lines = iter(told.splitlines())
+    assert all(line in lines for line in quoted)
