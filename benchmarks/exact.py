@@ -8,10 +8,11 @@ from pathlib import Path
 import pyspiel
 from common import best_rates, main, python, read, row, trained
 from open_spiel.python.algorithms import cfr
+from open_spiel.python.algorithms import exploitability as theirs
 
-import piquet_env.openspiel  # noqa: F401  (registers the game)
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.exact import ExactGame, exploitability
+from piquet_agents.openspiel import AgentPolicy
 from piquet_train.cfr import Sweeper
 from piquet_train.response import lower_bound
 
@@ -47,6 +48,15 @@ def iterations() -> None:
         row(name, f"{rate:.3g}", f"ours is {rates['our CFR+'] / rate:,.0f} times")
 
 
+def agreement() -> None:
+    """OpenSpiel's exploitability of our CFR+ policy on the tiny pack, and ours"""
+    game, solver = pyspiel.load_game("python_piquet(pack=tiny)"), Sweeper(ExactGame(pack="tiny"), discounted=False)
+    for iteration in range(20):
+        solver.iterate(iteration)
+    agent = solver.table()
+    row(theirs.exploitability(game, AgentPolicy(game, agent)), solver.game.evaluate(agent).exploitability)
+
+
 def _solved(rules: str) -> Path:
     settings = {"minutes": 10, "target": 0.01, "curve_deals": 0, "report_deals": 0}
     return trained(f"solved-{rules}", "cfr", environment={"pack": "small", "rules": rules}, **settings)
@@ -74,4 +84,4 @@ def bound() -> None:
 
 
 if __name__ == "__main__":
-    main(iterations, solving, evaluation, bound)
+    main(iterations, agreement, solving, evaluation, bound)

@@ -11,33 +11,32 @@ from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
 SEED, DEALS = 41_001, 2000
-PAIRS = [
-    ("heuristic", "random"),
-    ("ismcts", "heuristic"),
-    ("pimc", "heuristic"),
-    ("selfplay", "heuristic"),
-    ("selfplay", "pimc"),
-    ("expert", "pimc"),
-    ("expert", "selfplay"),
-]
+UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
+TRAINED = [("selfplay", "heuristic"), ("selfplay", "pimc"), ("expert", "pimc"), ("expert", "selfplay")]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
-def _pairs(rules: str) -> None:
-    for pair in PAIRS:
+def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
+    for pair in pairs:
         searches = {"ismcts", "pimc", "expert"} & set(pair)
         deals = DEALS if searches else 10 * DEALS
-        row(*pair, deals, arena(pair, deals, SEED, rules=rules).versus())
+        row(rules, *pair, deals, arena(pair, deals, SEED, rules=rules).versus())
+
+
+def untrained() -> None:
+    """duplicate deals, and points a deal for the first agent"""
+    for rules in ("regency", "club"):
+        _meet(UNTRAINED, rules)
 
 
 def regency() -> None:
-    """points a deal for the first agent, with the number of duplicate deals"""
-    _pairs("regency")
+    """the same for the agents with a network, under regency rules"""
+    _meet(TRAINED, "regency")
 
 
 def club() -> None:
-    """the same under club rules"""
-    _pairs("club")
+    """and under club rules"""
+    _meet(TRAINED, "club")
 
 
 def budgets() -> None:
@@ -82,4 +81,4 @@ def sinking() -> None:
 
 
 if __name__ == "__main__":
-    main(regency, club, budgets, sinking)
+    main(untrained, regency, club, budgets, sinking)

@@ -1,6 +1,5 @@
 """One whole game, to step and copy in plain Python."""
 
-import copy
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -16,6 +15,8 @@ from piquet_env.engine.state import OVER, blank_games
 from piquet_env.errors import whole
 from piquet_env.legality import as_action, legal_actions, refusal
 from piquet_env.start import Start, read_start
+
+_ONLY = np.zeros(1, np.intp)
 
 
 @lru_cache(maxsize=64)
@@ -143,8 +144,10 @@ class State:
         return after
 
     def clone(self) -> "State":
-        other = copy.copy(self)
-        other.games, other.history = self.games.copy(), self.history.copy()
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        # `take` moves the record as one block, where `copy` goes field by field.
+        other.games, other.history = self.games.take(_ONLY), self.history.copy()
         other.rewards, other._returns = self.rewards.copy(), self._returns.copy()
         return other
 

@@ -54,7 +54,7 @@ def test_the_better_agent_wins(agent, opponent, deals, rules):
 
 def test_the_heuristic_keeps_its_point_and_its_aces():
     state = State(deals=[pack_of("AS KS QS JS 8S AH AD 9H 7H 8D 9C 7C")])
-    assert choice("heuristic", state) == "discard 9H 7H 8D 9C 7C"
+    assert choice("heuristic", state) == "discard 7C 9C 8D 7H 9H"
 
 
 def test_the_heuristic_guards_a_king_as_younger():

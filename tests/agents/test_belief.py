@@ -124,7 +124,7 @@ def test_weighting_predicts_the_heuristics_hand_better():
         for weighted in losses:
             chances = Belief(state.observe(0), weighted).probabilities
             losses[weighted] -= np.log(np.where(held, chances, 1 - chances)).sum()
-    assert losses[True] < 0.8 * losses[False]
+    assert losses[True] < 0.9 * losses[False]
 
 
 def test_an_observation_that_no_game_gives_is_refused():

@@ -4,7 +4,6 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python.algorithms import evaluate_bots
-from open_spiel.python.algorithms import exploitability as theirs
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 from open_spiel.python.policy import UniformRandomPolicy
 
@@ -20,6 +19,19 @@ from piquet_train.cfr import Sweeper
 )
 def test_random_sim_test_passes(name):
     pyspiel.random_sim_test(pyspiel.load_game(name), num_sims=3, serialize=True, verbose=False)
+
+
+@pytest.fixture(scope="module")
+def tiny():
+    """With the calls made unasked, for a quarter of the tree. benchmarks/exact.py compares on the whole."""
+    game = pyspiel.load_game("python_piquet(pack=tiny,rules=club,declarations=auto)")
+    states, stack = {}, [game.new_initial_state()]
+    while stack:
+        state = stack.pop()
+        stack += map(state.child, state.legal_actions())
+        if state.current_player() >= 0:
+            states[state.information_state_string()] = state
+    return game, states
 
 
 def solved(exact):
@@ -38,10 +50,11 @@ def solved(exact):
     ],
     ids=["uniform", "random table", "CFR+"],
 )
-def test_openspiels_exploitability_agrees_with_ours(make):
-    game, exact = pyspiel.load_game("python_piquet(pack=tiny,rules=club)"), ExactGame(pack="tiny", rules="club")
-    agent = make(exact)
-    expected = theirs.exploitability(game, AgentPolicy(game, agent))
+def test_openspiels_exploitability_agrees_with_ours(tiny, make):
+    game, states = tiny
+    exact = ExactGame(**game.config.options())
+    policy = AgentPolicy(game, agent := make(exact))
+    expected = pyspiel.exploitability(game, {key: list(policy(state).items()) for key, state in states.items()})
     assert exact.evaluate(agent).exploitability == pytest.approx(expected, abs=1e-9)
 
 
@@ -62,6 +75,6 @@ def test_our_agents_are_bots_and_their_policies_are_agents():
     game, generator = pyspiel.load_game("python_piquet"), np.random.RandomState(0)
     bots = [UniformRandomBot(0, generator), AgentBot(game, "heuristic")]
     assert sum(evaluate_bots.evaluate_bots(game.new_initial_state(), bots, generator)[1] for _ in range(20)) > 0
-    tiny = pyspiel.load_game("python_piquet(pack=tiny)")
-    mean, ci95 = arena(["heuristic", policy_agent(tiny, UniformRandomPolicy(tiny))], 50, pack="tiny").versus()
+    game = pyspiel.load_game("python_piquet(pack=tiny)")
+    mean, ci95 = arena(["heuristic", policy_agent(game, UniformRandomPolicy(game))], 50, pack="tiny").versus()
     assert mean > ci95

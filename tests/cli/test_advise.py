@@ -16,7 +16,7 @@ def test_advice_on_the_exchange_keeps_a_quint(piquet):
     advice = piquet(
         "advise", "--seat", "elder", "--hand", "a♠, ks qs js 10s ah ad 8h 7h 8d 8c 7c", "--samples", 16, "--json"
     )
-    assert advice["choices"][0]["name"] == "discard 8H 7H 8D 8C 7C"
+    assert advice["choices"][0]["name"] == "discard 7C 8C 8D 7H 8H"
     assert sum(advice["odds"].values()) == pytest.approx(12)
 
 

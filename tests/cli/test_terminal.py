@@ -30,7 +30,9 @@ class Person:
         return self.wait()
 
     def take_hint(self):
-        return self.type(re.search("Hint: (.*)", self.type("hint"))[1])
+        answer = self.type(re.search(r"Hint: (.*?)( 1\)|$)", self.type("hint"))[1])
+        assert "Not so" not in answer
+        return answer
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")

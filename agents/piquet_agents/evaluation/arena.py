@@ -34,6 +34,7 @@ class Estimate(NamedTuple):
         # Student's t, by the first terms of its expansion about the normal (Abramowitz and Stegun 26.7.5).
         z, freedom = NormalDist().inv_cdf(0.975), len(samples) - 1
         t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+        t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
         t = (12.706, 4.303, 3.182, 2.776)[freedom - 1] if freedom <= 4 else t
         return Estimate(float(samples.mean()), float(t * samples.std(ddof=1) / np.sqrt(len(samples))))
 

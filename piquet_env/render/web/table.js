@@ -48,3 +48,5 @@ function drawScene(scene, lines, ownHand) {
     make("li", {className: / scores? \d|^Settlement/.test(line) ? "score" : ""}, withSuits(line))));
   $("log").scrollTop = $("log").scrollHeight;
 }
+// The log shrinks when the advice comes in, and must keep its latest line in sight.
+new ResizeObserver(() => { $("log").scrollTop = $("log").scrollHeight; }).observe($("log"));
