@@ -40,7 +40,7 @@ class Masked(TorchRLModule, ValueFunctionAPI):
         return self.value(batch[Columns.OBS]["observation"].float())[:, 0]
 
 
-ray.init("local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1")
+ray.init("local", num_cpus=2, include_dashboard=False)
 register_env("piquet", lambda config: PettingZooEnv(piquet_v0.env(stake=0.05, **OPTIONS)))
 algorithm = (
     PPOConfig()

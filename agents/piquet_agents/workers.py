@@ -2,10 +2,21 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from piquet_env.errors import PiquetError, require, whole
+
+
+def _check_answers(address: str) -> None:
+    """Ray itself tries a dead address for many minutes."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if host and port.isdecimal():
+        try:
+            socket.create_connection((host.strip("[]"), whole("the port", int(port), 1, 65535)), timeout=10).close()
+        except (OSError, UnicodeError) as error:
+            raise PiquetError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 class Workers:
@@ -13,6 +24,11 @@ class Workers:
 
     def __init__(self, count: int = 0, address: str | None = None):
         self.count, self.address = whole("workers", count, 0, 100_000), address or None
+        if self.address:
+            _check_answers(self.address)
+        elif count:
+            # Read when Ray is imported. Without it, Ray swaps the loopback address for the machine's own.
+            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         self._ray: Any = require("ray", "ray") if count or address else None
         self._ours = False
 
@@ -20,7 +36,7 @@ class Workers:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if self.address is None:
-            self._ray.init("local", num_cpus=self.count, include_dashboard=False, _node_ip_address="127.0.0.1", **quiet)
+            self._ray.init("local", num_cpus=self.count, include_dashboard=False, **quiet)
         else:
             try:
                 self._ray.init(self.address, **quiet)

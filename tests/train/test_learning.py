@@ -125,7 +125,7 @@ def test_numpy_and_torch_give_the_same_policy_and_suits_share_weights():
         ours = agent.probabilities(step.observation, step.action_mask)[np.arange(40), actions]
         assert logs.detach().numpy() == pytest.approx(np.log(ours), abs=1e-3)
         step = batch.step(actions)
-    pack = [7, *range(8, 32, 3), 1, 2, 30]
+    pack = [7, *range(8, 32, 3), 0, 1, 2]  # one longest suit, so that no tie is broken by suit
     pack += [card for card in range(32) if card not in pack]
     chances = []
     for cards in (pack, [(card + 8) % 32 for card in pack]):

@@ -1,3 +1,5 @@
+import socket
+
 import numpy as np
 import pytest
 import ray
@@ -14,8 +16,16 @@ SETTINGS |= {"precision": "float32", "curve_deals": 0, "report_deals": 4, "envir
 def test_local_workers_change_no_result():
     with Workers(2) as workers:
         spread = arena(["heuristic", "random"], 20, batch_size=7, workers=workers)
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
     assert not ray.is_initialized()
     assert np.array_equal(spread.margins, arena(["heuristic", "random"], 20).margins)
+
+
+def test_an_address_where_nothing_listens_is_refused(piquet):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        words = f"arena random random --ray-address 127.0.0.1:{closed.getsockname()[1]}"
+        assert "cannot join" in piquet(*words.split(), fails=True)
 
 
 @pytest.fixture
