@@ -45,14 +45,15 @@ register_env("piquet", lambda config: PettingZooEnv(piquet_v0.env(stake=0.05, **
 algorithm = (
     PPOConfig()
     .environment("piquet", disable_env_checking=True)  # the check steps without the mask
-    .env_runners(num_env_runners=0, batch_mode="complete_episodes")
+    # With a seed, batch_mode="complete_episodes" would reseed at each game, and so repeat one deal.
+    .env_runners(num_env_runners=0)
     .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *ignored, **more: "shared")
     .rl_module(rl_module_spec=RLModuleSpec(module_class=Masked))
     .training(train_batch_size_per_learner=1000, num_epochs=4, lr=2e-3, gamma=1.0, use_kl_loss=False)
     .debugging(seed=0)
     .build_algo()
 )
-for _ in range(6):
+for _ in range(10):
     algorithm.train()
 module: Any = algorithm.get_module("shared")
 

@@ -4,6 +4,7 @@ Tianshou gives an agent only the rows where it acted, so it would miss a settlem
 `OwnTurns` makes each step run from one of the learner's turns to its next.
 """
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ def make() -> PettingZooEnv:
     return PettingZooEnv(OwnTurns("random", stake=0.05, **OPTIONS))
 
 
+logging.getLogger("tianshou").setLevel(logging.ERROR)  # it warns of every multi-agent return
 torch.manual_seed(0)
 np.random.seed(0)
 env, envs = make(), DummyVectorEnv([make] * 8)

@@ -41,9 +41,9 @@ loss = ClipPPOLoss(actor, critic, normalize_advantage=True)
 advantage, optimizer = GAE(gamma=1, lmbda=0.9, value_network=critic), torch.optim.Adam(loss.parameters(), 3e-3)
 
 
-def act(step: Any) -> Any:
-    actor(step["agent"])
-    return step
+def act(tensordict: Any) -> Any:  # TorchRL passes the whole step only to a parameter of this name
+    actor(tensordict["agent"])
+    return tensordict
 
 
 for _ in range(10):
