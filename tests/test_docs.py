@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-from helpers import ROOT
 
+from helpers import ROOT
 from piquet_agents.evaluation.protocol import PACKS, baselines
 from piquet_agents.evaluation.report import table_rows
 from piquet_agents.table.server import Server

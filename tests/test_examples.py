@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+
 from helpers import ROOT
 
 HEAVY = [pytest.param(name, marks=pytest.mark.libraries) for name in ("tianshou_dqn", "torchrl_ppo", "rllib_ppo")]

@@ -44,18 +44,18 @@ class Belief:
         config = Config.of(**options)
         config.require_two_players("a belief")
         seen = checked_observations(observation, config, batch=False).copy()
-        self._set_up(seen, config, blank_games(config), flag("weighted", weighted), SINKS)
+        self._set_up(seen, config, blank_games(config), flag("weighted", weighted))
 
     @classmethod
-    def of(cls, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool, sinks: float = SINKS) -> "Belief":
+    def of(cls, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool) -> "Belief":
         """From an observation that is already checked."""
         belief = cls.__new__(cls)
-        belief._set_up(seen, config, rules, weighted, sinks)
+        belief._set_up(seen, config, rules, weighted)
         return belief
 
-    def _set_up(self, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool, sinks: float) -> None:
+    def _set_up(self, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool) -> None:
         self.seen, self.config, self.rules, self.weighted = seen, config, rules, weighted
-        self._sinks = sinks if weighted else 1.0
+        self._sinks = SINKS if weighted else 1.0
         self._clues = np.zeros(ROUNDS, CLUE)
 
     @cached_property

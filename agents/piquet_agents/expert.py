@@ -1,6 +1,6 @@
 """The shipped network joined with belief and search.
 
-The network weighs the opponent's possible hands by how likely it would have been to act as he did, proposes
+The network weighs the opponent's possible hands by how likely it would have been to play his cards, proposes
 discards for simulation to judge, and makes the calls. Cards are chosen by the solver, leaning to the network's.
 """
 
@@ -19,20 +19,21 @@ from piquet_env.engine.bits import gather
 from piquet_env.engine.exchange import discarded_by
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat, write_mask
-from piquet_env.engine.state import EXCHANGE, PLAY
+from piquet_env.engine.state import PLAY
 from piquet_env.engine.step import apply, begin, count_legal
 from piquet_env.errors import real, whole
 from piquet_env.layout import OWN, SEAT
 
 _PROPOSALS = 8
 _SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
+_DISCARD_TRUST = 0.7  # more than for a card, as playouts are rougher than the solver
 
 
 @kernel
 def _his_decisions(
-    worlds: Worlds, skip: int, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, owners: np.ndarray
+    worlds: Worlds, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, owners: np.ndarray
 ) -> int:
-    """Replay each game, and write out the opponent's unforced calls and cards. `masks` comes in as zeros."""
+    """Replay each game, and write out the opponent's unforced cards. `masks` comes in as zeros."""
     found = 0
     for row in range(len(worlds.games)):
         game, me = worlds.games[row], worlds.games[row].elder
@@ -42,34 +43,28 @@ def _his_decisions(
         for action in worlds.moves[row]:
             if action < 0:
                 break
-            if game.turn != me and game.phase > EXCHANGE and count_legal(game) > 1 and found < len(actions):
-                if game.phase == PLAY or skip == 0:
-                    observe_seat(game, game.turn, observations[found])
-                    write_mask(game, masks[found])
-                    actions[found], owners[found] = action, row
-                    found += 1
+            if game.turn != me and game.phase == PLAY and count_legal(game) > 1 and found < len(actions):
+                observe_seat(game, game.turn, observations[found])
+                write_mask(game, masks[found])
+                actions[found], owners[found] = action, row
+                found += 1
             apply(game, action)
     return found
 
 
 class ExpertAgent(Searcher):
-    """`trust` is the points that a factor of e in the network's probability is worth."""
+    """`trust` is the points that a factor of e in the network's probability for a card is worth."""
 
     def __init__(
         self,
         config: Config,
         seed: int | None = 0,
         samples: int = 48,
-        trust: float = 0.1,
-        dtrust: float = 0.5,
-        infer: int = 1,
-        sinks: float = 0.1,
-        skip: int = 0,
+        trust: float = 0.15,
         threads: int = 0,
     ):
         super().__init__(config, seed, threads)
         self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)
-        self.dtrust, self.infer, self.sinks, self.skip = dtrust, infer, sinks, skip
         self.by_sets = config.but(discard="set")
         self.network: NetworkAgent = selfplay(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
 
@@ -79,10 +74,10 @@ class ExpertAgent(Searcher):
         return self.network.policy(seen[None], mask)[0, legal]
 
     def _likelihoods(self, worlds: Worlds) -> np.ndarray:
-        room = 16 * len(worlds.games)
+        room = 12 * len(worlds.games)
         observations = np.empty((room, self.config.observation_size), np.int8)
         masks, (actions, owners) = np.zeros((room, FIRST_DISCARD), np.int8), np.empty((2, room), np.int64)
-        found = _his_decisions(worlds, self.skip, observations, masks, actions, owners)
+        found = _his_decisions(worlds, observations, masks, actions, owners)
         legal = masks[:found].view(bool)
         chances = self.network.policy(observations[:found], legal)[np.arange(found), actions[:found]]
         chances = (1 - _SURPRISE) * chances + _SURPRISE / legal.sum(axis=1)
@@ -93,7 +88,7 @@ class ExpertAgent(Searcher):
         if len(which) > self.samples:
             which, repeats = np.unique(belief.spread(self.samples, key), return_counts=True)
             weights = repeats / self.samples
-        if self.infer and len(which) > 1 and plane(belief.seen, 1, SEAT.played):
+        if len(which) > 1 and plane(belief.seen, 1, SEAT.played):
             weights = weights * self._likelihoods(belief.worlds(len(which), key, which))
         return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
 
@@ -104,16 +99,16 @@ class ExpertAgent(Searcher):
         best = best[prior[best] > 1e-3 * prior[best[0]]]
         hand = gather(belief.seen, OWN.hand)
         sets = np.array([discarded_by(self.rules["pack"][0], hand, action) for action in legal[best]])
-        if len(sets) == 1 or self.dtrust > 50:
+        if len(sets) == 1:
             return int(sets[0])
         values = outcomes(belief, sets, PLAYOUTS_A_SAMPLE * self.samples // _PROPOSALS, key).mean(axis=1)
-        return int(sets[(values + self.dtrust * np.log(prior[best])).argmax()])
+        return int(sets[(values + _DISCARD_TRUST * np.log(prior[best])).argmax()])
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
-        belief, asked = Belief.of(seen, self.config, self.rules, True, self.sinks), question(seen)
+        belief, asked = Belief.of(seen, self.config, self.rules, True), question(seen)
         if asked == ASKED_DISCARD:
             return self._discard(belief, key)
         merits = self._prior(seen, legal)
-        if asked >= ASKED_LEAD and self.trust < 50:
+        if asked >= ASKED_LEAD:
             merits = self._card_values(belief, key)[legal] + self.trust * np.log(merits + 1e-4)
         return int(legal[merits.argmax()])
