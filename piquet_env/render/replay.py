@@ -1,8 +1,11 @@
 """A recorded game as text, as a GIF, or as one web page that steps through it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
 
 from piquet_env.errors import whole
 from piquet_env.files import replacing, write_text
@@ -56,7 +59,13 @@ def as_text(shown: Replay) -> str:
 
 
 def write_gif(shown: Replay, path: str | PathLike) -> None:
-    frames = (picture(scene).quantize(255, method=2) for scene in shown.scenes)
+    *earlier, last = shown.scenes
+    settlement = [line for line in shown.lines if line.startswith("Settlement: ")][-1:]
+    scenes = [*earlier, replace(last, speech=last.speech + settlement)]
+    # One palette for all, so that the felt does not flicker and frames differ only where the table does.
+    samples = np.hstack([picture(scenes[at]) for at in (0, len(scenes) // 2)])
+    palette = Image.fromarray(samples).quantize(255)
+    frames = (picture(scene).quantize(palette=palette, dither=Image.Dither.NONE) for scene in scenes)
     pauses = [700 if scene.trick or scene.last_trick else 1500 for scene in shown.scenes[:-1]] + [4000]
     with replacing(path) as draft:
         next(frames).save(draft, "GIF", save_all=True, append_images=frames, duration=pauses, loop=0)
