@@ -10,7 +10,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 import pettingzoo
 import psutil
@@ -19,6 +18,8 @@ from common import ROOT, best_rates, main, python, row
 
 from piquet_agents.evaluation.arena import arena
 from piquet_env import BatchEnv, piquet_v0, read_records
+from piquet_env.engine.bits import count, gather, nth
+from piquet_env.engine.jit import kernel
 
 FIRST_STEP = """
 from piquet_env import piquet_v0
@@ -28,7 +29,9 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 
 
-def aec_games(env: Any) -> Callable[[], int]:
+def aec_games(env: Any, kind: type = bool) -> Callable[[], int]:
+    """numpy's `nonzero` is ten times as fast on a long mask that is viewed as booleans."""
+
     def play() -> int:
         env.reset()
         decisions = 0
@@ -37,7 +40,7 @@ def aec_games(env: Any) -> Callable[[], int]:
             if over:
                 env.step(None)
                 continue
-            legal = seen["action_mask"].nonzero()[0]
+            legal = seen["action_mask"].view(kind).nonzero()[0]
             env.step(legal[int(random.random() * len(legal))])
             decisions += 1
         return decisions
@@ -63,15 +66,16 @@ def skat_games() -> Callable[[], int]:
     return play
 
 
-@numba.njit(nogil=True)
+@kernel
 def pick(masks: np.ndarray, counts: np.ndarray, draws: np.ndarray, actions: np.ndarray) -> None:
-    """`nonzero` and a uniform choice, for each row. It stops reading a mask at the action that it takes."""
+    """`nonzero` and a uniform choice, for each row. It reads a mask 32 entries at a time, up to the choice."""
     for slot in range(len(masks)):
-        left, action = int(draws[slot] * counts[slot]) + 1, -1
-        while left:
-            action += 1
-            left -= masks[slot, action]
-        actions[slot] = action
+        left, at, last = int(draws[slot] * counts[slot]), 0, masks.shape[1] - 32
+        legal = gather(masks[slot], 0)
+        while left >= count(legal):
+            left, at = left - count(legal), at + 32
+            legal = gather(masks[slot], min(at, last)) >> max(0, at - last)
+        actions[slot] = at + nth(legal, left)
 
 
 def batch_steps(size: int = 1024, **options: Any) -> Callable[[], int]:
@@ -92,6 +96,7 @@ def speed() -> None:
     jobs = {
         "leduc_holdem_v4": (aec_games(pettingzoo.make("aec", "classic/leduc_holdem-v4")), ""),
         "piquet_v0": (aec_games(piquet_v0.env()), "leduc_holdem_v4"),
+        "piquet_v0, nonzero on int8": (aec_games(piquet_v0.env(), np.int8), "leduc_holdem_v4"),
         "skat": (skat_games(), ""),
         "batch, cards": (batch_steps(discard="cards"), "skat"),
         "batch, set": (batch_steps(), "skat"),
@@ -107,15 +112,16 @@ def speed() -> None:
 def threads() -> None:
     """32,768 games with discard="cards": decisions a second within `step`"""
     rates = {1: 0.0, 2: 0.0}
-    for count in [*rates] * 3:
-        batch, actions, seconds = BatchEnv(2**15, copy=False, threads=count, discard="cards"), np.empty(2**15, int), 0.0
+    for number in [*rates] * 3:
+        batch = BatchEnv(2**15, copy=False, threads=number, discard="cards")
+        actions, seconds = np.empty(2**15, int), 0.0
         masks = batch.reset().action_mask
         for _ in range(100):
             pick(masks, batch.legal_counts(), np.random.random(len(masks)), actions)
             seconds -= time.perf_counter()
             batch.step(actions)
             seconds += time.perf_counter()
-        rates[count] = max(rates[count], 100 * len(masks) / seconds)
+        rates[number] = max(rates[number], 100 * len(masks) / seconds)
     row(*(f"{rate:,.0f}" for rate in rates.values()), f"{rates[2] / rates[1]:.2f} times")
 
 

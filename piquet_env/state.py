@@ -16,7 +16,7 @@ from piquet_env.errors import whole
 from piquet_env.legality import as_action, legal_actions, refusal
 from piquet_env.start import Start, read_start
 
-_ONLY = np.zeros(1, np.intp)
+_ONLY = np.zeros(1, np.intp)  # for `take`, which moves a record as one block, where `copy` goes field by field
 
 
 @lru_cache(maxsize=64)
@@ -55,7 +55,7 @@ class State:
 
     def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
         blank, usual = _defaults(config)
-        games, given = blank.copy(), usual if start is None else read_start(config, [start])
+        games, given = blank.take(_ONLY), usual if start is None else read_start(config, [start])
         drive.start(games, key, slot, np.array([episode]), *given)
         self._take(config, games, given, [])
 
@@ -73,6 +73,8 @@ class State:
     def step(self, action: Action) -> bool:
         """Take an action for `player`, and say whether anyone was paid."""
         config = self.config
+        if type(action) is np.int64:
+            action = int(action)
         if type(action) is not int or not 0 <= action < config.num_actions:
             action = as_action(action, config)
         may_forfeit = config.on_illegal == "forfeit"
@@ -146,7 +148,6 @@ class State:
     def clone(self) -> "State":
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__)
-        # `take` moves the record as one block, where `copy` goes field by field.
         other.games, other.history = self.games.take(_ONLY), self.history.copy()
         other.rewards, other._returns = self.rewards.copy(), self._returns.copy()
         return other

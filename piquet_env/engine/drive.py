@@ -5,10 +5,10 @@ import numpy as np
 from piquet_env.actions import FIRST_DISCARD, Action
 from piquet_env.engine.chance import fork
 from piquet_env.engine.deal import shuffle
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.match import collect, forfeit, total_of
 from piquet_env.engine.observe import fill, observe, write_mask, write_state
-from piquet_env.engine.state import OVER, Game, player_in
+from piquet_env.engine.state import OVER, Game, player_in, players
 from piquet_env.engine.step import advance, apply, begin, begin_next, count_legal, is_legal
 
 REFUSED = -1
@@ -35,7 +35,7 @@ def start(
         begin(game, settings[row, 0], scripts[row])
 
 
-@kernel
+@inlined
 def _move(game: Game, action: Action, script: np.ndarray, stake: float, rewards: np.ndarray) -> bool:
     """Take the action, or forfeit if it is illegal. Says whether anyone is paid."""
     if is_legal(game, action):
@@ -43,7 +43,7 @@ def _move(game: Game, action: Action, script: np.ndarray, stake: float, rewards:
     else:
         forfeit(game)
     paid = False
-    for player in range(len(rewards)):
+    for player in range(players(game)):
         rewards[player] = collect(game, player, stake)
         paid |= rewards[player] != 0
     return paid
@@ -121,16 +121,16 @@ def step_many(
     episode: np.ndarray,
 ) -> None:
     """Move some games, replace the finished ones among `restarting`, and describe them in a `Step`'s arrays."""
-    for slot in range(first, end):
-        game, script = games[slot], scripts[min(slot, len(scripts) - 1)]
+    for slot in range(np.uint64(first), np.uint64(end)):  # unsigned, so that no index is checked for wrapping round
+        game, script = games[slot], scripts[min(np.int64(slot), len(scripts) - 1)]
         if moving[slot] and game.phase != OVER:
             _move(game, actions[slot], script, stake, rewards[slot])
         else:
-            for each in range(rewards.shape[1]):
+            for each in range(players(game)):
                 rewards[slot, each] = 0
         terminated[slot] = game.phase == OVER
         episode[slot] = game.episode + (1 if game.phase == OVER else 0)
-        for each in range(scores.shape[1]):
+        for each in range(players(game)):
             scores[slot, each] = total_of(game, each)
         if game.phase == OVER and restarting[slot]:
             begin_next(game, script)
@@ -144,9 +144,9 @@ def step_many(
 
 
 @kernel
-def observe_many(games: np.ndarray, players: np.ndarray, out: np.ndarray) -> None:
+def observe_many(games: np.ndarray, observers: np.ndarray, out: np.ndarray) -> None:
     for slot in range(len(games)):
-        observe(games[slot], players[slot], out[slot])
+        observe(games[slot], observers[slot], out[slot])
 
 
 @kernel

@@ -59,7 +59,7 @@ def _interpreted(function: Function) -> Function:
     return cast(Function, call)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, cached and free of the GIL. A kernel allocates nothing: callers pass room.
 
     Integer arguments are widened to 64 bits. So narrow fields cannot overflow in a callee, and each
@@ -68,7 +68,7 @@ def kernel(function: Function) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return _interpreted(function)
     # Without the runtime (_nrt) no references are counted, which is most of the cost of a small call.
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function)  # type: ignore[call-overload]
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)(function)  # type: ignore[call-overload]
     template = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: template(tuple(map(_widened, kinds)), named)
     try:
@@ -81,3 +81,8 @@ def kernel(function: Function) -> Function:
     else:
         compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
     return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is always folded into its callers, so that the offsets it is given become constants."""
+    return kernel(function, forceinline=True)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, PASS
-from piquet_env.engine.bits import bit, count, has, highest, lowest, spread, wide
+from piquet_env.engine.bits import bit, copy_plane, count, has, highest, lowest, spread, store_word, wide
 from piquet_env.engine.declare import is_shown
 from piquet_env.engine.exchange import discard_range, peeked, stock_used
 from piquet_env.engine.holdings import HEIGHT, SIZE
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     CHALLENGED,
@@ -25,10 +25,14 @@ from piquet_env.engine.state import (
     side_of,
 )
 from piquet_env.engine.step import legal_base, wants_set
-from piquet_env.layout import ACCOUNT, OWN, ROUNDS, SEAT
+from piquet_env.layout import ACCOUNT, OWN, SEAT
 
 # Hundreds, tens and units, looked up because dividing is slower.
 _DIGITS = np.array([(n // 100, n // 10 % 10, n % 10) for n in range(1000)], np.int8)
+# By call: its size, 16 if it is a pass, and in the upper half of the word its height.
+_SAID = SIZE | (np.arange(FIRST_DISCARD) == PASS) << 4 | np.where(SIZE, HEIGHT + 1, 0) << 32
+_AS_BYTES = np.array([sum((bits >> place & 1) << 8 * place for place in range(8)) for bits in range(256)])
+_ONES, _HALF = int(_AS_BYTES[255]), 2**32 - 1
 
 
 @kernel
@@ -38,31 +42,40 @@ def fill(out: np.ndarray, first: int, end: int, value: int) -> None:
         out[place] = value
 
 
-@kernel
+@inlined
 def _write_digits(out: np.ndarray, at: int, places: int, number: int) -> None:
-    if places == 4:
+    """`out` is zero there."""
+    if places == 4 and number >= 1000:
         out[at] = min(15, number // 1000)
         number %= 1000
     for place in range(1, min(places, 3) + 1):
-        out[at + places - place] = _DIGITS[number, 3 - place]
+        out[at + places - place] = _DIGITS[np.uint64(number), 3 - place]
 
 
-@kernel
+@inlined
+def _four_rounds(game: Game, seat: Seat, first: int) -> int:
+    word = 0
+    for place in range(4):
+        word |= wide(_SAID[np.uint8(game.calls[seat, first + place])]) << 8 * place
+    return word
+
+
+@inlined
 def _write_calls(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> None:
     heard = -1 if own else wide(game.heard[seat])
-    for round_ in range(ROUNDS):
-        call = game.calls[seat, round_]
-        out[at + SEAT.passed + round_] = call == PASS
-        if call > PASS:
-            out[at + SEAT.size + round_] = SIZE[call]
-            out[at + SEAT.scored + round_] = has(game.scored[seat], round_)
-            if round_ > 0 and has(heard, round_):
-                out[at + SEAT.height + round_] = HEIGHT[call] + 1
-    if has(heard, 0):
-        _write_digits(out, at + SEAT.pips, 2, game.pips[seat])
+    point, scored = np.uint8(game.calls[seat, 0]), wide(game.scored[seat])
+    out[at + SEAT.passed], out[at + SEAT.size], out[at + SEAT.scored] = point == PASS, SIZE[point], scored & 1
+    # The other eight rounds go a word at a time, which is much quicker than byte by byte.
+    sequences, sets = _four_rounds(game, seat, 1), _four_rounds(game, seat, 5)
+    said, heights = sequences & _HALF | (sets & _HALF) << 32, sequences >> 32 | sets & ~_HALF
+    store_word(out, at + SEAT.passed + 1, said >> 4 & _ONES)
+    store_word(out, at + SEAT.size + 1, said & 15 * _ONES)
+    store_word(out, at + SEAT.height + 1, heights & 15 * _AS_BYTES[heard >> 1 & 255])
+    store_word(out, at + SEAT.scored + 1, _AS_BYTES[scored >> 1 & 255])
+    _write_digits(out, at + SEAT.pips, 2, wide(game.pips[seat]) * (heard & 1))
 
 
-@kernel
+@inlined
 def _write_seat(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> None:
     spread(out, at + SEAT.played, game.played[seat])
     if is_shown(game, seat):
@@ -110,15 +123,15 @@ def observe_seat(game: Game, seat: Seat, out: np.ndarray) -> None:
         spread(out, OWN.peeked, seen)
         spread(out, OWN.peeked_taken, seen & wide(game.drawn[YOUNGER]))
     spread(out, OWN.trick, on_table(game))
-    for card in range(32):
-        out[OWN.trick_number + card] = game.trick_number[card]
+    copy_plane(out, OWN.trick_number, game.trick_number)
     # Off turn he is not told the phase: that another is asked for carte blanche would betray a hand.
     if game.turn == seat and game.phase < BETWEEN_DEALS:
         out[OWN.asked + wide(game.phase) + (1 if game.phase == PLAY and game.led >= 0 else 0)] = 1
     out[OWN.over] = game.phase == OVER
     _write_digits(out, OWN.deal, 3, wide(game.deal) - 2 * wide(game.bout))
-    for step in range(seats):
-        _write_seat(game, (seat + step) % seats, step == 0, out, OWN.end + step * SEAT.end)
+    _write_seat(game, seat, True, out, OWN.end)
+    for step in range(1, seats):
+        _write_seat(game, (seat + step) % seats, False, out, OWN.end + step * SEAT.end)
 
 
 @kernel
@@ -134,7 +147,7 @@ def _write_accounts(game: Game, player: int, out: np.ndarray) -> None:
         _write_digits(out, at + ACCOUNT.bouts, 2, as_first + as_second)
 
 
-@kernel
+@inlined
 def observe(game: Game, player: int, out: np.ndarray) -> None:
     seat = seat_of(game, player)
     if seat >= 0:
@@ -146,7 +159,7 @@ def observe(game: Game, player: int, out: np.ndarray) -> None:
         _write_accounts(game, player, out)
 
 
-@kernel
+@inlined
 def write_mask(game: Game, mask: np.ndarray) -> None:
     """Mark the legal actions in a mask whose discard sets are all 0."""
     fill(mask, 0, FIRST_DISCARD, 0)

@@ -2,7 +2,7 @@
 
 from piquet_env.cards import Card, Cards
 from piquet_env.engine.bits import above, bit, has, suit_of, wide
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
@@ -60,7 +60,7 @@ def _count_the_cards(game: Game) -> None:
             award(game, seat, FOR_CARDS if points == THE_CARDS else FOR_CAPOT, points)
 
 
-@kernel
+@inlined
 def _take_trick(game: Game) -> None:
     winner = wide(game.winner)
     if side_of(game, winner) != side_of(game, game.leader) and has(counting_cards(game), game.best):
@@ -75,7 +75,7 @@ def _take_trick(game: Game) -> None:
         game.phase = BETWEEN_DEALS
 
 
-@kernel
+@inlined
 def play_card(game: Game, card: Card) -> None:
     seat = wide(game.turn)
     game.hands[seat] &= ~bit(card)

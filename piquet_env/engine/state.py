@@ -115,6 +115,12 @@ def sides(game: Game) -> int:
 
 
 @kernel
+def players(game: Game) -> int:
+    """A constant to the compiler, except at the round table."""
+    return len(game.hands) if len(game.balances) == len(game.hands) else wide(game.players)
+
+
+@kernel
 def side_of(game: Game, seat: Seat) -> int:
     return (wide(game.elder) + seat) % sides(game)
 

@@ -9,7 +9,7 @@ from piquet_env.engine.deal import answer_blanche, deal_cards, game_key, is_blan
 from piquet_env.engine.declare import answer_challenge, declare, legal_calls, may_challenge
 from piquet_env.engine.exchange import discard, discard_limits, discard_range, draw
 from piquet_env.engine.holdings import best_call
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.match import end_deal, pass_the_deal
 from piquet_env.engine.play import play_card, playable
 from piquet_env.engine.state import BETWEEN_DEALS, BLANCHE, BY_LOT, ELDER, EXCHANGE, PLAY, PROOF, Game
@@ -50,7 +50,7 @@ def ask(game: Game) -> None:
     end_deal(game)
 
 
-@kernel
+@inlined
 def apply(game: Game, action: Action) -> None:
     """Take a legal action. A finished deal stays on the table."""
     if game.phase == PLAY:
@@ -84,7 +84,7 @@ def next_deal(game: Game, script: np.ndarray) -> None:
     _deal(game, script)
 
 
-@kernel
+@inlined
 def advance(game: Game, action: Action, script: np.ndarray) -> None:
     """Take a legal action, and deal again if the match goes on. `script` holds the user's packs."""
     apply(game, action)
@@ -125,7 +125,7 @@ def legal_base(game: Game) -> Action:
     return 0 if game.phase == PLAY or game.phase == EXCHANGE else PASS
 
 
-@kernel
+@inlined
 def is_legal(game: Game, action: Action) -> bool:
     """Safe for any integer."""
     if wants_set(game):
