@@ -70,12 +70,12 @@ def skat_games() -> Callable[[], int]:
 def pick(masks: np.ndarray, counts: np.ndarray, draws: np.ndarray, actions: np.ndarray) -> None:
     """`nonzero` and a uniform choice, for each row. It reads a mask 32 entries at a time, up to the choice."""
     for slot in range(len(masks)):
-        left, at, last = int(draws[slot] * counts[slot]), 0, masks.shape[1] - 32
-        legal = gather(masks[slot], 0)
+        left, at, last = int(draws[slot] * counts[slot]), 32, masks.shape[1] - 32
+        legal, base = gather(masks[slot], 0) | gather(masks[slot], 32) << 32, 0
         while left >= count(legal):
             left, at = left - count(legal), at + 32
-            legal = gather(masks[slot], min(at, last)) >> max(0, at - last)
-        actions[slot] = at + nth(legal, left)
+            legal, base = gather(masks[slot], min(at, last)) >> max(0, at - last), at
+        actions[slot] = base + nth(legal, left)
 
 
 def batch_steps(size: int = 1024, **options: Any) -> Callable[[], int]:

@@ -199,7 +199,7 @@ class BatchEnv:
     def _arrays(self) -> Step:
         games, config = self.num_envs, self.config
         return Step(
-            np.empty((games, config.observation_size), np.int8),
+            np.zeros((games, config.observation_size), np.int8),
             np.zeros((games, config.num_actions), np.int8),
             np.empty(games, np.int64),
             np.empty((games, config.players), np.float64),

@@ -158,6 +158,10 @@ def ranks_in(cards: Cards) -> int:
 @kernel
 def nth(cards: Cards, place: int) -> Card:
     """The card at this place, counting from the lowest id."""
-    for _ in range(place):
-        cards &= cards - 1
-    return lowest(cards)
+    card = 0
+    for halving in range(6):  # a binary search without branches
+        width = 32 >> halving
+        lower = count(cards >> card & bit(width) - 1)
+        beyond = int(place >= lower)
+        card, place = card + width * beyond, place - lower * beyond
+    return card

@@ -3,16 +3,18 @@
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, Action
+from piquet_env.engine.bits import bit, lowest
 from piquet_env.engine.chance import fork
 from piquet_env.engine.deal import shuffle
 from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.match import collect, forfeit, total_of
-from piquet_env.engine.observe import fill, observe, write_mask, write_state
-from piquet_env.engine.state import OVER, Game, player_in, players
+from piquet_env.engine.observe import fill, observe, observe_again, write_mask, write_state
+from piquet_env.engine.state import EXCHANGE, OVER, PLAY, Game, player_in, players
 from piquet_env.engine.step import advance, apply, begin, begin_next, count_legal, is_legal
 
 REFUSED = -1
 FINISHED, PAID = 8, 16  # flags beside the player in what `step_one` returns
+_BLOCK = 62  # games that fit in a mask
 
 
 @kernel
@@ -103,6 +105,18 @@ def first_refused(games: np.ndarray, actions: np.ndarray, moving: np.ndarray, fo
 
 
 @kernel
+def _alike(games: np.ndarray, first: int, end: int) -> tuple[int, int, int, int]:
+    """These games as bits, in groups that take the same branches. Stepping them so spares the CPU wrong guesses."""
+    leads = follows = exchanges = 0
+    for slot in range(np.uint64(first), np.uint64(end)):
+        game, place = games[slot], np.int64(slot) - first
+        leads |= ((game.phase == PLAY) & (game.led < 0)) << place
+        follows |= (game.led >= 0) << place
+        exchanges |= (game.phase == EXCHANGE) << place
+    return leads, follows, exchanges, bit(end - first) - 1 & ~(leads | follows | exchanges)
+
+
+@kernel
 def step_many(
     games: np.ndarray,
     first: int,
@@ -121,26 +135,30 @@ def step_many(
     episode: np.ndarray,
 ) -> None:
     """Move some games, replace the finished ones among `restarting`, and describe them in a `Step`'s arrays."""
-    for slot in range(np.uint64(first), np.uint64(end)):  # unsigned, so that no index is checked for wrapping round
-        game, script = games[slot], scripts[min(np.int64(slot), len(scripts) - 1)]
-        if moving[slot] and game.phase != OVER:
-            _move(game, actions[slot], script, stake, rewards[slot])
-        else:
-            for each in range(players(game)):
-                rewards[slot, each] = 0
-        terminated[slot] = game.phase == OVER
-        episode[slot] = game.episode + (1 if game.phase == OVER else 0)
-        for each in range(players(game)):
-            scores[slot, each] = total_of(game, each)
-        if game.phase == OVER and restarting[slot]:
-            begin_next(game, script)
-        player[slot] = player_in(game, game.turn)
-        observe(game, player[slot], observation[slot])
-        mask = action_mask[slot]
-        # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
-        if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
-            fill(mask, FIRST_DISCARD, len(mask), 0)
-        write_mask(game, mask)
+    for block in range(first, end, _BLOCK):
+        for left in _alike(games, block, min(end, block + _BLOCK)):
+            while left:
+                # Unsigned, so that no index is checked for wrapping round.
+                slot, left = np.uint64(block + lowest(left)), left & left - 1
+                game, script = games[slot], scripts[min(np.int64(slot), len(scripts) - 1)]
+                if moving[slot] and game.phase != OVER:
+                    _move(game, actions[slot], script, stake, rewards[slot])
+                else:
+                    for each in range(players(game)):
+                        rewards[slot, each] = 0
+                terminated[slot] = game.phase == OVER
+                episode[slot] = game.episode + (1 if game.phase == OVER else 0)
+                for each in range(players(game)):
+                    scores[slot, each] = total_of(game, each)
+                if game.phase == OVER and restarting[slot]:
+                    begin_next(game, script)
+                player[slot] = player_in(game, game.turn)
+                observe_again(game, player[slot], observation[slot])
+                mask = action_mask[slot]
+                # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
+                if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
+                    fill(mask, FIRST_DISCARD, len(mask), 0)
+                write_mask(game, mask)
 
 
 @kernel

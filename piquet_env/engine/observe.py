@@ -13,8 +13,8 @@ from piquet_env.engine.state import (
     CHALLENGED,
     DECLINED,
     ELDER,
+    NEVER,
     OVER,
-    PLAY,
     ROUND_TABLE,
     STOCK_SIZE,
     YOUNGER,
@@ -44,8 +44,9 @@ def fill(out: np.ndarray, first: int, end: int, value: int) -> None:
 
 @inlined
 def _write_digits(out: np.ndarray, at: int, places: int, number: int) -> None:
-    """`out` is zero there."""
-    if places == 4 and number >= 1000:
+    if places == 4 and number < 1000:
+        out[at] = 0
+    elif places == 4:
         out[at] = min(15, number // 1000)
         number %= 1000
     for place in range(1, min(places, 3) + 1):
@@ -78,12 +79,12 @@ def _write_calls(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) ->
 @inlined
 def _write_seat(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> None:
     spread(out, at + SEAT.played, game.played[seat])
-    if is_shown(game, seat):
-        spread(out, at + SEAT.shown_blanche, dealt_hand(game, seat) if game.blanche[seat] else 0)
+    if game.proof != NEVER:
+        shown = is_shown(game, seat)
+        spread(out, at + SEAT.shown_blanche, dealt_hand(game, seat) if shown and game.blanche[seat] else 0)
         for category in range(3):
-            spread(out, at + SEAT.shown_point + 32 * category, game.standing[seat, category])
-    if game.calls[seat, 0]:
-        _write_calls(game, seat, own, out, at)
+            spread(out, at + SEAT.shown_point + 32 * category, wide(game.standing[seat, category]) if shown else 0)
+    _write_calls(game, seat, own, out, at)
     out[at + SEAT.elder] = seat == ELDER
     out[at + SEAT.carte_blanche] = game.blanche[seat]
     out[at + SEAT.exchanged] = seat < game.exchanged
@@ -111,22 +112,22 @@ def on_table(game: Game) -> int:
     return cards
 
 
-@kernel
-def observe_seat(game: Game, seat: Seat, out: np.ndarray) -> None:
+@inlined
+def _write_deal(game: Game, seat: Seat, out: np.ndarray) -> None:
+    """Planes that these rules never use are left as they are."""
     seats = len(game.hands)
-    fill(out, 0, len(out), 0)
     spread(out, OWN.hand, game.hands[seat])
     spread(out, OWN.discards, game.discards[seat])
     spread(out, OWN.drawn, game.drawn[seat])
-    if seat == ELDER and game.elder_peeks:
-        seen = peeked(game)
+    if game.elder_peeks:
+        seen = peeked(game) if seat == ELDER else 0
         spread(out, OWN.peeked, seen)
         spread(out, OWN.peeked_taken, seen & wide(game.drawn[YOUNGER]))
     spread(out, OWN.trick, on_table(game))
     copy_plane(out, OWN.trick_number, game.trick_number)
     # Off turn he is not told the phase: that another is asked for carte blanche would betray a hand.
-    if game.turn == seat and game.phase < BETWEEN_DEALS:
-        out[OWN.asked + wide(game.phase) + (1 if game.phase == PLAY and game.led >= 0 else 0)] = 1
+    asked = game.turn == seat and game.phase < BETWEEN_DEALS
+    store_word(out, OWN.asked, bit(8 * (wide(game.phase) + (game.led >= 0))) if asked else 0)
     out[OWN.over] = game.phase == OVER
     _write_digits(out, OWN.deal, 3, wide(game.deal) - 2 * wide(game.bout))
     _write_seat(game, seat, True, out, OWN.end)
@@ -135,28 +136,41 @@ def observe_seat(game: Game, seat: Seat, out: np.ndarray) -> None:
 
 
 @kernel
+def observe_seat(game: Game, seat: Seat, out: np.ndarray) -> None:
+    fill(out, 0, len(out), 0)
+    _write_deal(game, seat, out)
+
+
+@kernel
 def _write_accounts(game: Game, player: int, out: np.ndarray) -> None:
     players = wide(game.players)
     finished = wide(game.bout) + (1 if game.phase == OVER and not game.forfeited else 0)
+    tours, bouts = divmod(finished, players)
     for step in range(players):
-        other, at = (player + step) % players, OWN.end + 2 * SEAT.end + step * ACCOUNT.end
+        other = player + step if player + step < players else player + step - players
+        at = OWN.end + 2 * SEAT.end + step * ACCOUNT.end
         out[at + ACCOUNT.owes] = game.balances[other] < 0
         _write_digits(out, at + ACCOUNT.balance, 4, abs(game.balances[other]))
-        as_first = (finished + players - 1 - other) // players
-        as_second = (finished + players - 1 - (other - 1) % players) // players
-        _write_digits(out, at + ACCOUNT.bouts, 2, as_first + as_second)
+        # In a tour he plays the bout of his own number and the one before; player 0 plays the last instead.
+        _write_digits(out, at + ACCOUNT.bouts, 2, 2 * tours + int(other < bouts) + int(0 < other <= bouts))
 
 
 @inlined
-def observe(game: Game, player: int, out: np.ndarray) -> None:
+def observe_again(game: Game, player: int, out: np.ndarray) -> None:
+    """`out` is zero or, for a seated player, may hold any observation under these rules."""
     seat = seat_of(game, player)
     if seat >= 0:
-        observe_seat(game, seat, out)
+        _write_deal(game, seat, out)
     else:
-        fill(out, 0, len(out), 0)
         out[OWN.over] = game.phase == OVER
     if game.match == ROUND_TABLE:
         _write_accounts(game, player, out)
+
+
+@kernel
+def observe(game: Game, player: int, out: np.ndarray) -> None:
+    fill(out, 0, len(out), 0)
+    observe_again(game, player, out)
 
 
 @inlined

@@ -60,11 +60,17 @@ def _count_the_cards(game: Game) -> None:
             award(game, seat, FOR_CARDS if points == THE_CARDS else FOR_CAPOT, points)
 
 
+@kernel
+def _point_for(game: Game, card: Card) -> int:
+    """1 or 0. Awarding nothing is quicker than a branch that cannot be predicted."""
+    return counting_cards(game) >> card & 1
+
+
 @inlined
 def _take_trick(game: Game) -> None:
     winner = wide(game.winner)
-    if side_of(game, winner) != side_of(game, game.leader) and has(counting_cards(game), game.best):
-        award(game, winner, FOR_CAPTURE, 1)
+    captured = side_of(game, winner) != side_of(game, game.leader)
+    award(game, winner, FOR_CAPTURE, _point_for(game, game.best) * captured)
     game.tricks[winner] += 1
     game.trick += 1
     game.turn = game.leader = winner
@@ -84,11 +90,9 @@ def play_card(game: Game, card: Card) -> None:
     if game.led < 0:
         game.led = game.best = card
         game.winner = seat
-        if has(counting_cards(game), card):
-            award(game, seat, FOR_LEAD, 1)
-    elif beats(card, game.best):
-        game.best = card
-        game.winner = seat
+        award(game, seat, FOR_LEAD, _point_for(game, card))
+    else:
+        game.best, game.winner = (card, seat) if beats(card, game.best) else (wide(game.best), wide(game.winner))
     game.turn = (seat + 1) % len(game.hands)
     if game.turn == game.leader:
         _take_trick(game)
