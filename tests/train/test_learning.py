@@ -85,6 +85,10 @@ def test_the_bound_comes_near_the_exact_figure():
     assert 0.85 * UNIFORM < bound["lower_bound"] < UNIFORM + bound["ci95"]
 
 
+def test_a_short_response_to_a_search_agent_starts_from_self_play():
+    assert lower_bound("pimc:samples=1", steps=4000, deals=100, pack="tiny")["lower_bound"] > -3
+
+
 @pytest.mark.parametrize("options", [{}, {"match": "hundred"}, {"variant": "voleur"}], ids=str)
 def test_returns_run_along_each_players_own_decisions(options):
     config, history = Config.of(**options), []

@@ -9,13 +9,29 @@ from typing import Any
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.loading import load
 from piquet_agents.selfplay import shipped_weights
-from piquet_agents.storage import read_tensors
+from piquet_agents.storage import Tensors, read_tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_env.errors import whole
 from piquet_train.ppo import Ppo
 from piquet_train.run import Position
 from piquet_train.settings import PpoSettings
+
+_GENTLE: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.005}  # for a network that already plays well
+_SELF_PLAY_STEPS = 50  # for each one against a search agent
+
+
+def _trained(
+    settings: PpoSettings, config: Config, progress: Callable[[float], None] | None, start: Tensors | None = None
+) -> tuple[Ppo, Position]:
+    trainer, at = Ppo(settings, config, Workers()), Position()
+    if start is not None:
+        trainer.network.set_weights(start)
+    while (done := at.progress(settings)) < 1:
+        at.advance(trainer)
+        if progress:
+            progress(done)
+    return trainer, at
 
 
 def lower_bound(
@@ -34,20 +50,21 @@ def lower_bound(
     config = Config.of(**options)
     config.require_two_players("exploitability")
     whole("deals", deals, 1)
-    load(agent, seed, **options)
+    searches = not hasattr(load(agent, seed, **options), "probabilities")
     settings = PpoSettings(
         seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), games=512, minibatch=1024,
         optimizer="adam", learning_rate=4e-3, final_entropy=0.002,
     )  # fmt: skip
+    start = None
     if config.pack == "full":
         # A response has far to go from nothing, so it starts as the shipped network.
         path = shipped_weights(config)
         shape = {name: size for name, size in read_tensors(path, "weights")[0]["shape"].items() if name != "seats"}
-        settings = replace(settings, initial_weights=str(path), learning_rate=3e-4, entropy=0.005, **shape)
-    trainer, at = Ppo(settings, config, Workers()), Position()
-    while (done := at.progress(settings)) < 1:
-        at.advance(trainer)
-        if progress:
-            progress(done)
+        settings = replace(settings, initial_weights=str(path), **_GENTLE, **shape)
+    elif searches:
+        # Too few games can be had against search to learn from nothing, and self-play is far cheaper.
+        alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4)
+        start, settings = _trained(alone, config, progress)[0].network.weights(), replace(settings, **_GENTLE)
+    trainer, at = _trained(settings, config, progress, start)
     result = arena({"response": trainer.agent(temperature=0), "agent": agent}, deals, seed, **options).versus()
     return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}
