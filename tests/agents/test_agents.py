@@ -32,10 +32,10 @@ def test_every_agent_finishes_any_kind_of_game(agent, data, seed):
 @pytest.mark.parametrize("agent", ["pimc:samples=8", "ismcts:iterations=50", "expert:samples=8"])
 def test_search_depends_on_the_seed_and_not_on_threads(agent):
     def actions(seed, threads):
-        batch, player = BatchEnv(6), load(f"{agent},threads={threads}", seed)
+        batch, player = BatchEnv(20), load(f"{agent},threads={threads}", seed)
         step, taken = batch.reset(), []
         for _ in range(20):
-            taken.append(player.act(step.observation, step.action_mask, np.arange(6)).tolist())
+            taken.append(player.act(step.observation, step.action_mask, np.arange(20)).tolist())
             step = batch.step(taken[-1])
         return taken
 
