@@ -83,8 +83,8 @@ def batch_steps(size: int = 1024, **options: Any) -> Callable[[], int]:
     masks = batch.reset().action_mask
 
     def play() -> int:
-        for _ in range(10):
-            pick(masks, batch.legal_counts(), generator.random(size), actions)
+        for draws in generator.random((10, size)):
+            pick(masks, batch.legal_counts(), draws, actions)
             batch.step(actions)
         return 10 * size
 
@@ -153,16 +153,16 @@ def start_up() -> None:
 
 
 def frames() -> None:
-    """milliseconds for a picture, over whole games, once the cards have been drawn"""
+    """milliseconds for a picture: the first, which draws the cards, and the rest of 30 games"""
     env, times = piquet_v0.env(render_mode="rgb_array"), []
-    for seed in range(6):
+    for seed in range(30):
         env.reset(seed=seed)
         while not env.game.is_over():
             env.step(random.choice(env.game.legal_actions()))
             started = time.perf_counter()
             env.render()
-            times += [1000 * (time.perf_counter() - started)] * (seed > 0)
-    row(f"mean {np.mean(times):.1f}", f"99th percentile {np.percentile(times, 99):.1f}")
+            times.append(1000 * (time.perf_counter() - started))
+    row(f"first {times[0]:.0f}", f"mean {np.mean(times[1:]):.1f}", f"95th centile {np.percentile(times[1:], 95):.1f}")
 
 
 def records() -> None:

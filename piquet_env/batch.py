@@ -1,7 +1,8 @@
 """Many games, stepped together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -170,8 +171,8 @@ class BatchEnv:
             raise IllegalAction(f"actions must be whole numbers in an integer array, not {actions.dtype}")
         checked = actions.astype(np.int64)
         limit = self.config.num_actions if self.config.on_illegal == "forfeit" else 0
-        slot = drive.first_refused(self.games, checked, moving, limit)
-        if slot < 0:
+        slot = min(self._in_parts(drive.first_refused, checked, moving, limit))
+        if slot == self.num_envs:
             return checked
         action, last = int(actions[slot]), self.config.num_actions - 1
         if not 0 <= action <= last:
@@ -181,20 +182,17 @@ class BatchEnv:
     def _advance(self, actions: np.ndarray, moving: np.ndarray, restarting: np.ndarray) -> Step:
         self.require_games()
         out = self._out = self._arrays() if self.copy or self._out is None else self._out
-        shared: tuple = (actions, moving, restarting, self._scripts, self.config.stake, *out)
+        self._in_parts(drive.step_many, actions, moving, restarting, self._scripts, self.config.stake, *out)
+        return out
+
+    def _in_parts(self, work: Callable[..., Any], *shared: Any) -> list[Any]:
+        """What a kernel gives for each thread's share of the games."""
         if self.threads == 1:
-            drive.step_many(self.games, 0, self.num_envs, *shared)
-            return out
+            return [work(self.games, 0, self.num_envs, *shared)]
         self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
         cuts = [self.num_envs * part // self.threads for part in range(self.threads + 1)]
-        others = [
-            self._pool.submit(drive.step_many, self.games, cuts[part], cuts[part + 1], *shared)
-            for part in range(1, self.threads)
-        ]
-        drive.step_many(self.games, 0, cuts[1], *shared)
-        for other in others:
-            other.result()
-        return out
+        others = [self._pool.submit(work, self.games, first, end, *shared) for first, end in pairwise(cuts[1:])]
+        return [work(self.games, 0, cuts[1], *shared)] + [other.result() for other in others]
 
     def _arrays(self) -> Step:
         games, config = self.num_envs, self.config

@@ -96,12 +96,15 @@ def shuffle_one(games: np.ndarray, deal: int, pack: np.ndarray) -> None:
 
 
 @kernel
-def first_refused(games: np.ndarray, actions: np.ndarray, moving: np.ndarray, forfeits_below: int) -> int:
-    for slot in range(len(games)):
+def first_refused(
+    games: np.ndarray, first: int, end: int, actions: np.ndarray, moving: np.ndarray, forfeits_below: int
+) -> int:
+    """`len(games)` if none is."""
+    for slot in range(np.uint64(first), np.uint64(end)):
         game, action = games[slot], actions[slot]
         if moving[slot] and game.phase != OVER and not (is_legal(game, action) or 0 <= action < forfeits_below):
-            return slot
-    return -1
+            return int(np.int64(slot))
+    return len(games)
 
 
 @kernel

@@ -117,9 +117,15 @@ def _large(card: Card) -> Image.Image:
 
 
 @cache
+def _master(card: Card) -> Image.Image:
+    """Three pixels to the unit, from which each size is quick to make."""
+    return _large(card).reduce(_FINE // 3)
+
+
+@cache
 def face(card: Card, width: int = WIDTH) -> Image.Image:
     """A card, or `BACK`, with transparent corners."""
-    return _large(card).resize((width, width * HEIGHT // WIDTH), Image.Resampling.LANCZOS)
+    return _master(card).resize((width, width * HEIGHT // WIDTH), Image.Resampling.HAMMING)
 
 
 def sheet(width: int) -> Image.Image:
