@@ -1,4 +1,7 @@
-"""The kernels that the Python faces call: the rules, over arrays of games."""
+"""The kernels that the Python faces call: the rules, over arrays of games.
+
+Slots are unsigned in the busiest loops, which spares each index a check for wrapping round.
+"""
 
 import numpy as np
 
@@ -139,29 +142,30 @@ def step_many(
 ) -> None:
     """Move some games, replace the finished ones among `restarting`, and describe them in a `Step`'s arrays."""
     for block in range(first, end, _BLOCK):
-        for left in _alike(games, block, min(end, block + _BLOCK)):
+        stop = min(end, block + _BLOCK)
+        for left in _alike(games, block, stop):
             while left:
-                # Unsigned, so that no index is checked for wrapping round.
                 slot, left = np.uint64(block + lowest(left)), left & left - 1
-                game, script = games[slot], scripts[min(np.int64(slot), len(scripts) - 1)]
+                game = games[slot]
                 if moving[slot] and game.phase != OVER:
-                    _move(game, actions[slot], script, stake, rewards[slot])
+                    _move(game, actions[slot], scripts[min(np.int64(slot), len(scripts) - 1)], stake, rewards[slot])
                 else:
-                    for each in range(players(game)):
-                        rewards[slot, each] = 0
-                terminated[slot] = game.phase == OVER
-                episode[slot] = game.episode + (1 if game.phase == OVER else 0)
-                for each in range(players(game)):
-                    scores[slot, each] = total_of(game, each)
-                if game.phase == OVER and restarting[slot]:
-                    begin_next(game, script)
-                player[slot] = player_in(game, game.turn)
-                observe_again(game, player[slot], observation[slot])
-                mask = action_mask[slot]
-                # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
-                if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
-                    fill(mask, FIRST_DISCARD, len(mask), 0)
-                write_mask(game, mask)
+                    fill(rewards[slot], 0, players(game), 0)
+        # The wide arrays are written in order, which the CPU can fetch ahead of.
+        for slot in range(np.uint64(block), np.uint64(stop)):
+            game, mask = games[slot], action_mask[slot]
+            terminated[slot] = game.phase == OVER
+            episode[slot] = game.episode + (1 if game.phase == OVER else 0)
+            for each in range(players(game)):
+                scores[slot, each] = total_of(game, each)
+            if game.phase == OVER and restarting[slot]:
+                begin_next(game, scripts[0])
+            player[slot] = player_in(game, game.turn)
+            observe_again(game, player[slot], observation[slot])
+            # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
+            if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
+                fill(mask, FIRST_DISCARD, len(mask), 0)
+            write_mask(game, mask)
 
 
 @kernel
