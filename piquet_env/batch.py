@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -20,6 +19,7 @@ from piquet_env.start import is_list, read_start
 from piquet_env.state import State
 
 MOST_ENVS = 2**24
+_LARGEST_PART = 2048
 
 
 class Step(NamedTuple):
@@ -186,13 +186,18 @@ class BatchEnv:
         return out
 
     def _in_parts(self, work: Callable[..., Any], *shared: Any) -> list[Any]:
-        """What a kernel gives for each thread's share of the games."""
+        """What a kernel gives for each part of the games. Threads take parts in turn, so a slow one holds none up."""
         if self.threads == 1:
             return [work(self.games, 0, self.num_envs, *shared)]
         self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
-        cuts = [self.num_envs * part // self.threads for part in range(self.threads + 1)]
-        others = [self._pool.submit(work, self.games, first, end, *shared) for first, end in pairwise(cuts[1:])]
-        return [work(self.games, 0, cuts[1], *shared)] + [other.result() for other in others]
+        size = min(_LARGEST_PART, -(-self.num_envs // self.threads))
+        firsts = iter(range(0, self.num_envs, size))
+
+        def take_parts() -> list[Any]:
+            return [work(self.games, first, min(first + size, self.num_envs), *shared) for first in firsts]
+
+        others = [self._pool.submit(take_parts) for _ in range(self.threads - 1)]
+        return take_parts() + [each for other in others for each in other.result()]
 
     def _arrays(self) -> Step:
         games, config = self.num_envs, self.config
