@@ -14,7 +14,7 @@ from piquet_agents.evaluation.report import table_rows
 from piquet_env.files import write_text
 
 FIXED = {"random": "random", "heuristic": "heuristic", "PIMC": "pimc", "ISMCTS": "ismcts"}
-SHIPPED = ("selfplay", "expert")
+SHIPPED = ("selfplay",)
 NARROW = {"suit_width": 32, "table_width": 64, "threads": 1}
 LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "CFR+": ("cfr", {"method": "cfr+"}),

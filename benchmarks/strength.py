@@ -10,7 +10,8 @@ from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
-SEED, DEALS = 41_001, 2000
+SEED, EXPERT_SEED = 41_001, 41_003
+DEALS, CLOSE_DEALS = 2000, 3000
 UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
 TRAINED = [("selfplay", "heuristic"), ("selfplay", "pimc"), ("expert", "pimc"), ("expert", "selfplay")]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
@@ -20,7 +21,9 @@ def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
     for pair in pairs:
         searches = {"ismcts", "pimc", "expert"} & set(pair)
         deals = DEALS if searches else 10 * DEALS
-        row(rules, *pair, deals, arena(pair, deals, SEED, rules=rules).versus())
+        seed = EXPERT_SEED if "expert" in pair else SEED
+        deals = CLOSE_DEALS if pair == ("expert", "pimc") else deals
+        row(rules, *pair, deals, arena(pair, deals, seed, rules=rules).versus())
 
 
 def untrained() -> None:

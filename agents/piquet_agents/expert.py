@@ -9,10 +9,10 @@ import numpy as np
 from piquet_agents.belief import Belief, Worlds
 from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, discard_actions, plane, question
 from piquet_agents.neural import NetworkAgent
-from piquet_agents.pimc import PLAYOUTS_A_SAMPLE, solved_values
+from piquet_agents.pimc import solved_values
 from piquet_agents.search import Searcher
 from piquet_agents.selfplay import selfplay
-from piquet_agents.simulation import outcomes
+from piquet_agents.simulation import likely_discards, race
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
@@ -24,9 +24,9 @@ from piquet_env.engine.step import apply, begin, count_legal
 from piquet_env.errors import real, whole
 from piquet_env.layout import OWN, SEAT
 
-_PROPOSALS = 8
+_PROPOSALS = 12  # from the network, and as many by rule of thumb
+_PLAYOUTS_A_SAMPLE = 300
 _SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
-_DISCARD_TRUST = 0.7  # more than for a card, as playouts are rougher than the solver
 
 
 @kernel
@@ -95,14 +95,13 @@ class ExpertAgent(Searcher):
     def _discard(self, belief: Belief, key: int) -> int:
         legal = np.arange(*discard_actions(belief.seen, self.rules[0]))
         prior = self._prior(belief.seen, legal)
-        best = np.argsort(-prior, kind="stable")[:_PROPOSALS]
-        best = best[prior[best] > 1e-3 * prior[best[0]]]
-        hand = gather(belief.seen, OWN.hand)
-        sets = np.array([discarded_by(self.rules["pack"][0], hand, action) for action in legal[best]])
-        if len(sets) == 1:
-            return int(sets[0])
-        values = outcomes(belief, sets, PLAYOUTS_A_SAMPLE * self.samples // _PROPOSALS, key).mean(axis=1)
-        return int(sets[(values + _DISCARD_TRUST * np.log(prior[best])).argmax()])
+        hand, pack = gather(belief.seen, OWN.hand), self.rules["pack"][0]
+        proposed = [
+            discarded_by(pack, hand, action) for action in legal[np.argsort(-prior, kind="stable")[:_PROPOSALS]]
+        ]
+        sets = np.union1d(proposed, likely_discards(belief.seen, self.rules, _PROPOSALS))
+        finalists, values = race(belief, sets, _PLAYOUTS_A_SAMPLE * self.samples, key)
+        return int(finalists[values.argmax()])
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
         belief, asked = Belief.of(seen, self.config, self.rules, True), question(seen)
