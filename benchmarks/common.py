@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -41,6 +42,8 @@ def trained(name: str, algorithm: str, **settings: Any) -> Path:
     """The folder of a finished run. One that is already there is used again, or else resumed."""
     folder = RUNS / name
     if not (folder / "report.json").exists() or read(folder, "report")["interrupted"]:
+        with tempfile.TemporaryDirectory() as scratch:  # so that compiling takes none of the budget
+            train(algorithm, scratch, **settings | {"steps": 1, "minutes": 0, "curve_deals": 0, "report_deals": 0})
         train(algorithm, folder, resume=(folder / "settings.toml").exists(), **settings)
     return folder
 

@@ -17,6 +17,7 @@ _SUMMARIES = {
     "ppo": "PPO, with one network in every seat",
     "mmd": "magnetic mirror descent",
     "nfsp": "neural fictitious self-play",
+    "judge": "a judge of discards, added to a trained network",
     "cfr": "counterfactual regret minimisation, on the tiny or small pack",
 }
 

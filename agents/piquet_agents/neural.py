@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from piquet_agents import judge
 from piquet_agents.base import Policy, draw
 from piquet_agents.discards import in_mode
 from piquet_agents.features import featurize
@@ -26,6 +27,14 @@ def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
+def _relu(inputs: np.ndarray) -> np.ndarray:
+    return np.maximum(inputs, 0, out=inputs)
+
+
+def _layers(shape: Shape, weights: Tensors) -> dict[str, tuple[int, int]]:
+    return shape.layers() | (judge.layers(weights[judge.TABLE].shape[-1]) if judge.TABLE in weights else {})
+
+
 class NetworkAgent(Policy):
     """`temperature` 1 is the policy as trained, and 0 always takes its likeliest action."""
 
@@ -34,8 +43,9 @@ class NetworkAgent(Policy):
         self.shape, self.temperature = shape, real("temperature", temperature)
         self.layers = {
             name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
-            for name in shape.layers()
+            for name in _layers(shape, weights)
         }
+        self.judge_table = weights[judge.TABLE].astype("f4") if judge.TABLE in weights else None
 
     def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
         weight, bias = self.layers[name]
@@ -43,15 +53,26 @@ class NetworkAgent(Policy):
         outputs += bias
         return outputs.reshape(*inputs.shape[:-1], -1)
 
-    def _logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Either no row asks for a discard set and `masks` stops before them, or all do."""
         features = featurize(observations, masks, self.rules)
         suits, table = features.suits.astype(np.float32), features.table.astype(np.float32)
-        output = forward(self.shape, self._layer, lambda x: np.maximum(x, 0, out=x), suits, table)
+        output = forward(self.shape, self._layer, _relu, suits, table)
         parts = [output.cards, output.calls]
         if masks.shape[1] > FIRST_DISCARD:
             by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
             parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
-        return np.where(masks, np.hstack(parts), -np.inf)
+        logits = np.where(masks, np.hstack(parts), -np.inf)
+        if self.judge_table is None or masks.shape[1] == FIRST_DISCARD:
+            return logits
+        actions = judge.shortlist(logits)
+        rows, seats = judge.look_up(observations, actions, self.rules)
+        summed = sum(self.judge_table[each] for each in np.moveaxis(rows, 2, 0))
+        prices = judge.prices(self._layer, _relu, summed, seats)
+        judged = np.take_along_axis(logits, actions, axis=1) + judge.LOGITS_A_POINT * prices
+        logits.fill(-np.inf)
+        np.put_along_axis(logits, actions, judged, axis=1)
+        return logits
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = masks.astype(np.float64)
@@ -72,7 +93,7 @@ class NetworkAgent(Policy):
             choosing = np.flatnonzero(wanted)
             for first in range(0, len(choosing), _ROWS_AT_ONCE):
                 rows = choosing[first : first + _ROWS_AT_ONCE]
-                yield rows, softened(self._logits(observations[rows], masks[rows, :width]), self.temperature)
+                yield rows, softened(self.logits(observations[rows], masks[rows, :width]), self.temperature)
 
 
 def save_weights(path: str | PathLike, config: Config, shape: Shape, weights: Tensors, **about: Any) -> None:
@@ -86,18 +107,24 @@ def network_agent(
     return in_mode(NetworkAgent(config.but(discard=discard), shape, weights, seed, temperature), config)
 
 
-def stored_network(
-    path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
-) -> Policy:
-    trained = trained_for(path, header, config)
+def checked_shape(path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config) -> Shape:
     try:
         shape = Shape(**{name: whole(name, size, 1, 4096) for name, size in header["shape"].items()})
         sound = shape.seats == config.seats and all(
             weights[f"{name}.weight"].shape == (outputs, inputs) and weights[f"{name}.bias"].shape == (outputs,)
-            for name, (inputs, outputs) in shape.layers().items()
+            for name, (inputs, outputs) in _layers(shape, weights).items()
         )
-    except (KeyError, TypeError, AttributeError, PiquetError):
+        if judge.TABLE in weights:
+            sound &= weights[judge.TABLE].shape[:-1] == (judge.ROWS,) and shape.seats == 2
+    except (LookupError, TypeError, AttributeError, PiquetError):
         sound = False
     if not sound or not all(np.isfinite(tensor).all() for tensor in weights.values()):
         raise PiquetError(f"{path} is damaged: its weights do not fit its network, or are not finite")
-    return network_agent(config, trained.discard, shape, weights, seed, temperature)
+    return shape
+
+
+def stored_network(
+    path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
+) -> Policy:
+    discard = trained_for(path, header, config).discard
+    return network_agent(config, discard, checked_shape(path, header, weights, config), weights, seed, temperature)

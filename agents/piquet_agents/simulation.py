@@ -53,16 +53,22 @@ def take(game: Game, choice: int) -> None:
 
 
 @kernel
+def outcome(game: Game, choice: int, room: np.ndarray) -> int:
+    """Make the choice and play the deal out: the points that its maker gains."""
+    seat = wide(game.turn)
+    before = lead_of(game, seat)
+    take(game, choice)
+    play_out(game, room)
+    return lead_of(game, seat) - before
+
+
+@kernel
 def _outcomes(worlds: np.ndarray, choices: np.ndarray, spare: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
     game = spare[0]
     for row in range(len(choices)):
         for column in range(len(worlds)):
             spare[0] = worlds[column]
-            seat = wide(game.turn)
-            before = lead_of(game, seat)
-            take(game, choices[row])
-            play_out(game, room)
-            out[row, column] = lead_of(game, seat) - before
+            out[row, column] = outcome(game, choices[row], room)
 
 
 def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:

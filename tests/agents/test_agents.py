@@ -92,9 +92,10 @@ def test_a_set_policy_picks_cards_with_the_same_chances():
 @pytest.mark.parametrize("rules", ["regency", "club"])
 def test_the_shipped_weights_are_small_and_say_how_they_were_trained(rules):
     path = shipped_weights(Config.of(rules=rules))
-    run = json.loads(safe_open(path, "numpy").metadata()["piquet"])["run"]
+    header = json.loads(safe_open(path, "numpy").metadata()["piquet"])
     assert path.stat().st_size < 5e6
-    assert (run["algorithm"], run["environment"].get("rules", "regency")) == ("ppo", rules)
+    for run, algorithm in ((header["network_run"], "ppo"), (header["run"], "judge")):
+        assert (run["algorithm"], run["environment"].get("rules", "regency")) == (algorithm, rules)
 
 
 def test_a_factory_gets_the_seed_the_options_and_its_settings(monkeypatch):
@@ -146,6 +147,7 @@ def test_a_bad_weights_file_is_refused_with_the_cause():
         "upgrade": lambda: rewritten(version=2),
         "for the small pack": lambda: rewritten(options={"pack": "small"}),
         "damaged": lambda: rewritten({"suit_in.bias": np.full(8, np.nan, np.float32)}),
+        "do not fit": lambda: rewritten({"judge_table": np.zeros((3, 3), np.float32)}),
     }
     for words, make in cases.items():
         with pytest.raises(PiquetError, match=words):

@@ -16,7 +16,7 @@ from piquet_agents.evaluation.exact import exploitability
 from piquet_agents.features import featurize
 from piquet_agents.network import Shape
 from piquet_agents.neural import NetworkAgent
-from piquet_env import BatchEnv, Config, State, discard_action
+from piquet_env import BatchEnv, Config, PiquetError, State, discard_action
 from piquet_env.engine.state import blank_games
 from piquet_train.model import Choices, Network, on_device, scores_of
 from piquet_train.response import lower_bound
@@ -52,6 +52,27 @@ def test_discards_are_learned_on_the_full_pack(discard):
     batch.step(agent.act(step.observation, step.action_mask))
     aces = np.bitwise_count(batch.games["discards"][:, 0] & 0x80808080).sum()
     assert aces / np.bitwise_count(batch.games["discards"][:, 0]).sum() < 1 / 8 / 4
+
+
+def test_a_judge_mends_a_networks_discards_and_changes_nothing_else():
+    train("ppo", "plain", **SMALL | {"steps": 1, "games": 8})
+    quiet = {"threads": 1, "curve_deals": 0, "report_deals": 0}
+    train("judge", "judged", initial_weights="plain/agent.safetensors", steps=8000, games=64, **quiet)
+    agents = ["judged:temperature=0", "plain:temperature=0"]
+    mean, ci95 = arena(agents, 500, discard="cards").versus()
+    assert mean > ci95
+    step = (batch := BatchEnv(20, 1)).reset()
+    for _ in range(8):
+        step = batch.step(step.action_mask.argmax(axis=1))
+    assert np.array_equal(
+        *(load(each).probabilities(step.observation, step.action_mask) for each in ("plain", "judged"))
+    )
+
+
+def test_a_judge_is_refused_for_a_network_that_picks_cards():
+    train("ppo", "plain", environment={"discard": "cards"}, **SMALL | {"steps": 1, "games": 8})
+    with pytest.raises(PiquetError, match="card by card"):
+        train("judge", "judged", initial_weights="plain/agent.safetensors")
 
 
 @pytest.mark.parametrize("table", TABLES[:3], ids=str)

@@ -28,6 +28,8 @@ RUNS = {
     "mmd": NETWORK | {"games": 32},
     "nfsp": NETWORK | {"games": 32, "updates": 2, "replay": 300, "reservoir": 50},
     "sb3": NETWORK | {"envs": 16, "n_steps": 16, "pool_every": 2},
+    "judge": QUIET
+    | {"initial_weights": str(FIXTURES / "ppo-1/agent.safetensors"), "steps": 200, "games": 16, "threads": 1},
     "cfr": QUIET | {"steps": 10},
     "mccfr": QUIET | {"steps": 10, "method": "mccfr"},
 }
@@ -59,6 +61,13 @@ def test_a_resumed_run_ends_with_the_same_weights(name):
     assert not same_agent("whole", "broken")
     train(algorithm, "broken", resume=True)
     assert same_agent("whole", "broken")
+
+
+def test_a_run_resumes_without_the_weights_that_it_started_from():
+    shutil.copy(FIXTURES / "ppo-1" / "agent.safetensors", "start.safetensors")
+    train("ppo", "run", initial_weights="start.safetensors", **RUNS["ppo"])
+    Path("start.safetensors").unlink()
+    assert train("ppo", "run", resume=True, steps=6000)["steps"] >= 6000
 
 
 def test_a_run_killed_while_saving_resumes_from_the_checkpoint_before():
@@ -118,6 +127,8 @@ def test_a_run_saves_its_settings_curve_logs_and_report(piquet):
         ("ppo --initial-weights typo.toml", "not a safetensors"),
         ("ppo --resume", "no run to resume"),
         ("cfr", "too large"),
+        ("judge", "--initial-weights"),
+        ("judge --variant normand", "two-player"),
     ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(piquet, words, said):
@@ -149,7 +160,7 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatc
     assert same_agent("run", "before")
 
 
-@pytest.mark.parametrize("name", ["ppo", "nfsp", "sb3", "cfr", "mccfr"])
+@pytest.mark.parametrize("name", ["ppo", "nfsp", "sb3", "judge", "cfr", "mccfr"])
 def test_a_version_1_run_plays_and_resumes(name):
     shutil.copytree(FIXTURES / f"{name}-1", "run")
     stored = json.loads(Path("run/report.json").read_text())

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_train.model import Network
 from piquet_train.muon import Muon
-from piquet_train.settings import NetworkSettings
+from piquet_train.settings import NetworkSettings, TorchSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
 
@@ -35,6 +36,24 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> Non
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
+def descend(
+    model: torch.nn.Module, optimizers: Sequence[torch.optim.Optimizer], loss: torch.Tensor, learning_rate: float
+) -> None:
+    model.zero_grad()
+    loss.backward()
+    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    if not torch.isfinite(loss + norm):
+        raise FloatingPointError("the loss")
+    for optimizer in optimizers:
+        optimizer.param_groups[0]["lr"] = learning_rate
+        optimizer.step()
+
+
+def scheduled(learning_rate: float, progress: float) -> float:
+    """A short warm-up, then a line down to nearly nothing."""
+    return learning_rate * min(1.0, 0.1 + 100 * progress) * (1.005 - progress)
+
+
 class Learner:
     def __init__(self, network: Network, muon: bool = False):
         self.network = network
@@ -46,14 +65,7 @@ class Learner:
             self.optimizers.append(Muon([named[name] for name in hidden], network.dtype))
 
     def descend(self, loss: torch.Tensor, learning_rate: float) -> None:
-        self.network.zero_grad()
-        loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-        if not torch.isfinite(loss + norm):
-            raise FloatingPointError("the loss")
-        for optimizer in self.optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
-            optimizer.step()
+        descend(self.network, self.optimizers, loss, learning_rate)
 
     def state(self) -> Tensors:
         state = prefixed("weights", self.network.weights())
@@ -76,22 +88,24 @@ def _keep_freed_memory() -> None:
         mallopt(trim_threshold, 512 << 20)
 
 
+def prepare_torch(settings: TorchSettings) -> None:
+    torch.set_num_threads(settings.threads or cores())
+    _keep_freed_memory()
+
+
 class NetworkTrainer(Trainer):
     network: Network  # the one that plays
 
     def __init__(self, settings: NetworkSettings, config: Config, workers: Workers):
         # The round table is two-player deals, so its agents learn those.
         super().__init__(settings, config.two_handed(), workers)
-        torch.set_num_threads(settings.threads or cores())
-        _keep_freed_memory()
+        prepare_torch(settings)
 
     def learning_rate(self, progress: float) -> float:
-        return self.settings.learning_rate * min(1.0, 0.1 + 100 * progress) * (1.005 - progress)
+        return scheduled(self.settings.learning_rate, progress)
 
-    def agent(self, temperature: float = 1) -> Any:
-        return network_agent(
-            self.config, self.config.discard, self.network.shape, self.network.weights(), 0, temperature
-        )
+    def agent(self) -> Any:
+        return network_agent(self.config, self.config.discard, self.network.shape, self.network.weights())
 
     def export(self, path: Path, about: dict[str, Any]) -> None:
         save_weights(path, self.config, self.network.shape, self.network.weights(), **about)

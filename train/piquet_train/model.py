@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from piquet_agents import judge
 from piquet_agents.base import draw
 from piquet_agents.features import SIZES, Features
 from piquet_agents.network import Output, Shape, forward, set_matrix
@@ -17,12 +19,12 @@ from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_train.privileged import hidden_inputs
-from piquet_train.settings import NetworkSettings
+from piquet_train.settings import NetworkSettings, TorchSettings
 
 _EXCLUDED = -1e9
 
 
-def device_of(settings: NetworkSettings) -> torch.device:
+def device_of(settings: TorchSettings) -> torch.device:
     name = ("cuda" if torch.cuda.is_available() else "cpu") if settings.device == "auto" else settings.device
     try:
         torch.zeros(1, device=name).cpu()
@@ -100,15 +102,22 @@ class Network(nn.Module):
         self.layers.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
 
 
-def new_network(settings: NetworkSettings, config: Config, salt: int = 0) -> Network:
+@contextmanager
+def seeded(seed: int, salt: int = 0) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(int(np.random.SeedSequence([settings.seed, salt]).generate_state(1)[0]))
+        torch.manual_seed(int(np.random.SeedSequence([seed, salt]).generate_state(1)[0]))
+        yield
+
+
+def new_network(settings: NetworkSettings, config: Config, salt: int = 0) -> Network:
+    with seeded(settings.seed, salt):
         network = Network(shape_of(settings, config), settings.precision)
     if path := settings.initial_weights:
         header, weights = read_tensors(path, "weights")
         trained_for(path, header, config)
         try:
-            network.set_weights(weights)
+            # A discard judge would go stale as the policy moves.
+            network.set_weights({name: weights[name] for name in weights.keys() - judge.NAMES})
         except RuntimeError:
             raise PiquetError(f"{path} has another shape: set the widths and blocks to {header.get('shape')}") from None
     return network.to(device_of(settings))

@@ -7,7 +7,9 @@ from os import PathLike
 from typing import Any
 
 from piquet_agents.evaluation.arena import arena
+from piquet_agents.judge import NAMES as JUDGE_NAMES
 from piquet_agents.loading import load
+from piquet_agents.neural import network_agent
 from piquet_agents.selfplay import shipped_weights
 from piquet_agents.storage import Tensors, read_tensors
 from piquet_agents.workers import Workers
@@ -55,16 +57,20 @@ def lower_bound(
         seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), games=512, minibatch=1024,
         optimizer="adam", learning_rate=4e-3, final_entropy=0.002,
     )  # fmt: skip
-    start = None
+    start, judge = None, {}
     if config.pack == "full":
         # A response has far to go from nothing, so it starts as the shipped network.
         path = shipped_weights(config)
-        shape = {name: size for name, size in read_tensors(path, "weights")[0]["shape"].items() if name != "seats"}
+        header, weights = read_tensors(path, "weights")
+        shape = {name: size for name, size in header["shape"].items() if name != "seats"}
+        judge = {name: weights[name] for name in JUDGE_NAMES}
         settings = replace(settings, initial_weights=str(path), **_GENTLE, **shape)
     elif searches:
         # Too few games can be had against search to learn from nothing, and self-play is far cheaper.
         alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4)
         start, settings = _trained(alone, config, progress)[0].network.weights(), replace(settings, **_GENTLE)
     trainer, at = _trained(settings, config, progress, start)
-    result = arena({"response": trainer.agent(temperature=0), "agent": agent}, deals, seed, **options).versus()
+    network = trainer.network
+    response = network_agent(config, config.discard, network.shape, network.weights() | judge, temperature=0)
+    result = arena({"response": response, "agent": agent}, deals, seed, **options).versus()
     return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for,
 from piquet_train.settings import Settings, read_toml
 from piquet_train.trainer import Trainer
 
-TRAINERS = {"sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nfsp": "Nfsp", "cfr": "Cfr"}
+TRAINERS = {"sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nfsp": "Nfsp", "judge": "Judge", "cfr": "Cfr"}
 BASELINES = ("random", "heuristic")
 CURVE_SEED, REPORT_SEED = 1_000_001, 1_000_002
 CURVE_VERSION = 1
@@ -77,7 +77,12 @@ class Run:
     def __init__(self, plan: Plan, folder: Path, workers: Workers):
         self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
         kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
-        self.trainer: Trainer = kind(plan.settings, plan.config, workers)
+        settings: Any = plan.settings
+        begun = (folder / CHECKPOINT_FILE).exists() and (folder / WEIGHTS_FILE).exists()
+        if begun and getattr(settings, "initial_weights", ""):
+            # The file that the run started from may have moved since.
+            settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
+        self.trainer: Trainer = kind(settings, plan.config, workers)
         self.position = Position()
         if self.settings.exploitability:
             exact_config(plan.config)

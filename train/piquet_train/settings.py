@@ -58,9 +58,13 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class NetworkSettings(Settings):
+class TorchSettings(Settings):
     device: str = setting("cpu", "a torch device: cpu, cuda, mps, or auto")
     threads: int = setting(0, "torch's threads; 0 for one a core")
+
+
+@dataclass(frozen=True)
+class NetworkSettings(TorchSettings):
     precision: str = setting("auto", "auto is bfloat16 where the hardware has it", "auto", "float32", "bfloat16")
     suit_width: int = setting(64, "width of the stream that each suit has", 8, 4096)
     table_width: int = setting(128, "width of the stream for the table", 8, 4096)
@@ -118,6 +122,14 @@ class Sb3Settings(NetworkSettings):
 
 
 @dataclass(frozen=True)
+class JudgeSettings(TorchSettings):
+    initial_weights: str = setting("", "the weights file of the network that gets the judge")
+    learning_rate: float = setting(1e-2, "at the start; it falls in a line to nothing", _SMALLEST)
+    width: int = setting(96, "of the judge's table", 2, 4096)
+    games: int = setting(512, "deals in each gradient step", 1, 2**14)
+
+
+@dataclass(frozen=True)
 class CfrSettings(Settings):
     method: str = setting("dcfr", "CFR+, discounted CFR or external sampling", "cfr+", "dcfr", "mccfr")
     target: float = setting(0.0, "stop at the first checkpoint with this exploitability or less")
@@ -129,6 +141,7 @@ SETTINGS: dict[str, type[Settings]] = {
     "ppo": PpoSettings,
     "mmd": MmdSettings,
     "nfsp": NfspSettings,
+    "judge": JudgeSettings,
     "cfr": CfrSettings,
 }
 

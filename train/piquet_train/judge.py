@@ -1,0 +1,133 @@
+"""Fitting the discard judge to a trained network: each shortlisted discard is played out on the same cards."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from piquet_agents.judge import NAMES, ROWS, SUIT_ROWS, TABLE, layers, look_up, prices, shortlist
+from piquet_agents.neural import NetworkAgent, checked_shape, network_agent, save_weights
+from piquet_agents.simulation import outcome
+from piquet_agents.storage import Tensors, read_tensors, trained_for
+from piquet_agents.workers import Workers
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.batch import BatchEnv
+from piquet_env.config import Config
+from piquet_env.engine.exchange import discarded_by
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import POINT
+from piquet_env.errors import PiquetError
+from piquet_train.learner import descend, optimizer_state, prepare_torch, restore_optimizer, scheduled
+from piquet_train.model import device_of, seeded
+from piquet_train.settings import JudgeSettings
+from piquet_train.trainer import Trainer, prefixed, under
+
+
+@kernel
+def _play_out_each(
+    games: np.ndarray, actions: np.ndarray, spare: np.ndarray, room: np.ndarray, out: np.ndarray
+) -> None:
+    game = spare[0]
+    for row in range(len(games)):
+        for choice in range(actions.shape[1]):
+            spare[0] = games[row]
+            out[row, choice] = outcome(game, discarded_by(game.pack, game.hands[game.turn], actions[row, choice]), room)
+
+
+def _examples(network: NetworkAgent, games: int, seed: int) -> list[np.ndarray]:
+    """The table's rows, the seat and the points won, for every discard in fresh deals."""
+    batch = BatchEnv(games, seed, copy=False, autoreset=False, **network.config.options())
+    step, found = batch.reset(), []
+    while (batch.games["phase"] < POINT).any():
+        masks = step.action_mask.view(bool)
+        actions, rows = masks.argmax(axis=1), np.flatnonzero(masks[:, FIRST_DISCARD:].any(axis=1))
+        if len(rows):
+            seen = step.observation[rows]
+            tried = shortlist(network.logits(seen, masks[rows]))
+            won = np.empty(tried.shape, np.float32)
+            _play_out_each(batch.games.take(rows), tried, batch.games[:1].copy(), seen[0].copy(), won)
+            found.append((*look_up(seen, tried, network.rules), won))
+            actions[rows] = tried[:, 0]
+        step = batch.step(actions)
+    return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+class _Model(nn.Module):
+    """Most of a suit's rows are rare, so each is a sum with parts that it shares with its like."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        digits = np.arange(SUIT_ROWS)[:, None] // 3 ** np.arange(8) % 3
+        kept, gone = ((digits == fate) @ 2 ** np.arange(8) for fate in (1, 2))
+        cards = 768 + 3 * np.arange(8) + digits
+        self.parts: Tensor = nn.Buffer(
+            torch.tensor(np.c_[kept, 256 + gone, 512 + (kept | gone), cards]), persistent=False
+        )
+        self.shared = nn.Parameter(0.04 * torch.randn(768 + 24, width))
+        self.own, self.rest = (nn.Parameter(torch.zeros(rows, width)) for rows in (SUIT_ROWS, ROWS - SUIT_ROWS))
+        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in layers(width).items()})
+
+    def table(self) -> Tensor:
+        return torch.cat([nn.functional.embedding_bag(self.parts, self.shared, mode="sum") + 0.3 * self.own, self.rest])
+
+    def forward(self, rows: Tensor, seats: np.ndarray) -> Tensor:
+        summed = nn.functional.embedding_bag(rows.flatten(0, 1), self.table(), mode="sum").unflatten(0, rows.shape[:2])
+        return prices(lambda name, inputs: self.layers[name](inputs), torch.relu, summed, seats)
+
+
+def _arrays(tensors: dict[str, Tensor]) -> Tensors:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+class Judge(Trainer):
+    settings: JudgeSettings
+
+    def __init__(self, settings: JudgeSettings, config: Config, workers: Workers):
+        super().__init__(settings, config.two_handed(), workers)
+        self.config.require_two_players("the discard judge")
+        if not (path := settings.initial_weights):
+            raise PiquetError("the judge is added to a trained network: name its file in --initial-weights")
+        header, weights = read_tensors(path, "weights")
+        if trained_for(path, header, self.config).discard != "set":
+            raise PiquetError(f'{path} picks its discards card by card, and the judge needs discard="set"')
+        self.shape = checked_shape(path, header, weights, self.config)
+        self.first_run = header.get("network_run", header.get("run"))
+        self._adopt({name: weights[name] for name in weights.keys() - NAMES})
+        prepare_torch(settings)
+        self.device = device_of(settings)
+        with seeded(settings.seed):
+            self.model = _Model(settings.width).to(self.device)
+        self.optimizer = torch.optim.Adam(self.model.parameters(), betas=(0.9, 0.99), fused=True)
+
+    def _adopt(self, weights: Tensors) -> None:
+        self.policy_weights = weights
+        self.network = NetworkAgent(self.config.but(discard="set", match="deal"), self.shape, weights)
+
+    def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+        rows, seats, won = _examples(self.network, self.settings.games, self.seed_for(iteration))
+        errors = self.model(torch.as_tensor(rows, device=self.device), seats) - torch.as_tensor(won, device=self.device)
+        # The luck of the deal is common to a hand's discards, so only the differences are fitted.
+        loss = errors.var(dim=1, correction=0).mean()
+        descend(self.model, [self.optimizer], loss / 100, scheduled(self.settings.learning_rate, progress))
+        return len(seats), {"error": loss.item()}
+
+    def _weights(self) -> Tensors:
+        return self.policy_weights | _arrays(self.model.layers.state_dict() | {TABLE: self.model.table()})
+
+    def state(self) -> Tensors:
+        state = prefixed("policy", self.policy_weights) | prefixed("judge", _arrays(self.model.state_dict()))
+        return state | prefixed("optimizer", optimizer_state(self.optimizer))
+
+    def restore(self, state: Tensors) -> None:
+        self._adopt(under("policy", state))
+        self.model.load_state_dict({name: torch.tensor(each) for name, each in under("judge", state).items()})
+        restore_optimizer(self.optimizer, under("optimizer", state))
+
+    def agent(self) -> Any:
+        return network_agent(self.config, "set", self.shape, self._weights())
+
+    def export(self, path: Path, about: dict[str, Any]) -> None:
+        config = self.config.but(discard="set")
+        save_weights(path, config, self.shape, self._weights(), **about, network_run=self.first_run)
