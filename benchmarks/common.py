@@ -42,8 +42,9 @@ def trained(name: str, algorithm: str, **settings: Any) -> Path:
     """The folder of a finished run. One that is already there is used again, or else resumed."""
     folder = RUNS / name
     if not (folder / "report.json").exists() or read(folder, "report")["interrupted"]:
+        briefly: dict[str, Any] = {"steps": 1, "minutes": 0, "curve_deals": 0, "report_deals": 0}
         with tempfile.TemporaryDirectory() as scratch:  # so that compiling takes none of the budget
-            train(algorithm, scratch, **settings | {"steps": 1, "minutes": 0, "curve_deals": 0, "report_deals": 0})
+            train(algorithm, scratch, **settings | briefly)
         train(algorithm, folder, resume=(folder / "settings.toml").exists(), **settings)
     return folder
 

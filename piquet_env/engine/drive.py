@@ -3,10 +3,12 @@
 Slots are unsigned in the busiest loops, which spares each index a check for wrapping round.
 """
 
+from typing import Any
+
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, Action
-from piquet_env.engine.bits import bit, lowest
+from piquet_env.engine.bits import bit, lowest, wide
 from piquet_env.engine.chance import fork
 from piquet_env.engine.deal import shuffle
 from piquet_env.engine.jit import inlined, kernel
@@ -145,10 +147,11 @@ def step_many(
         stop = min(end, block + _BLOCK)
         for left in _alike(games, block, stop):
             while left:
-                slot, left = np.uint64(block + lowest(left)), left & left - 1
+                slot: Any = np.uint64(block + lowest(left))
+                left &= left - 1
                 game = games[slot]
                 if moving[slot] and game.phase != OVER:
-                    _move(game, actions[slot], scripts[min(np.int64(slot), len(scripts) - 1)], stake, rewards[slot])
+                    _move(game, actions[slot], scripts[min(wide(slot), len(scripts) - 1)], stake, rewards[slot])
                 else:
                     fill(rewards[slot], 0, players(game), 0)
         # The wide arrays are written in order, which the CPU can fetch ahead of.

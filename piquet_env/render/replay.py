@@ -63,7 +63,7 @@ def write_gif(shown: Replay, path: str | PathLike) -> None:
     settlement = [line for line in shown.lines if line.startswith("Settlement: ")][-1:]
     scenes = [*earlier, replace(last, speech=last.speech + settlement)]
     # One palette for all, so that the felt does not flicker and frames differ only where the table does.
-    samples = np.hstack([picture(scenes[at]) for at in (0, len(scenes) // 2)])
+    samples = np.hstack([np.asarray(picture(scenes[at])) for at in (0, len(scenes) // 2)])
     palette = Image.fromarray(samples).quantize(255)
     frames = (picture(scene).quantize(palette=palette, dither=Image.Dither.NONE) for scene in scenes)
     pauses = [700 if scene.trick or scene.last_trick else 1500 for scene in shown.scenes[:-1]] + [4000]

@@ -79,7 +79,7 @@ class Run:
         kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
         settings: Any = plan.settings
         begun = (folder / CHECKPOINT_FILE).exists() and (folder / WEIGHTS_FILE).exists()
-        if begun and getattr(settings, "initial_weights", ""):
+        if begun and asdict(settings).get("initial_weights"):
             # The file that the run started from may have moved since.
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
         self.trainer: Trainer = kind(settings, plan.config, workers)
