@@ -10,7 +10,7 @@ from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
-SEED, EXPERT_SEED = 41_001, 41_003
+SEED, TRAINED_SEED = 41_001, 41_005
 DEALS, CLOSE_DEALS = 2000, 3000
 UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
 TRAINED = [("selfplay", "heuristic"), ("selfplay", "pimc"), ("expert", "pimc"), ("expert", "selfplay")]
@@ -21,7 +21,7 @@ def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
     for pair in pairs:
         searches = {"ismcts", "pimc", "expert"} & set(pair)
         deals = DEALS if searches else 10 * DEALS
-        seed = EXPERT_SEED if "expert" in pair else SEED
+        seed = TRAINED_SEED if pair in TRAINED else SEED
         deals = CLOSE_DEALS if pair == ("expert", "pimc") else deals
         row(rules, *pair, deals, arena(pair, deals, seed, rules=rules).versus())
 
