@@ -10,8 +10,9 @@ from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
-SEED, TRAINED_SEED = 41_001, 41_005
-DEALS, CLOSE_DEALS = 2000, 3000
+SEED = 41_001
+TRAINED_SEEDS = {"selfplay": 41_005, "expert": 41_007}
+DEALS, CLOSE_DEALS = 2000, 4000
 UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
 TRAINED = [("selfplay", "heuristic"), ("selfplay", "pimc"), ("expert", "pimc"), ("expert", "selfplay")]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
@@ -21,7 +22,7 @@ def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
     for pair in pairs:
         searches = {"ismcts", "pimc", "expert"} & set(pair)
         deals = DEALS if searches else 10 * DEALS
-        seed = TRAINED_SEED if pair in TRAINED else SEED
+        seed = TRAINED_SEEDS.get(pair[0], SEED)
         deals = CLOSE_DEALS if pair == ("expert", "pimc") else deals
         row(rules, *pair, deals, arena(pair, deals, seed, rules=rules).versus())
 

@@ -7,13 +7,12 @@ discards for simulation to check, and makes the calls. Cards are chosen by the s
 import numpy as np
 
 from piquet_agents.belief import Belief, Worlds
-from piquet_agents.judge import LOGITS_A_POINT
 from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, discard_actions, plane, question
 from piquet_agents.neural import NetworkAgent
 from piquet_agents.pimc import solved_values
 from piquet_agents.search import Searcher
 from piquet_agents.selfplay import selfplay
-from piquet_agents.simulation import race
+from piquet_agents.simulation import likely_discards, race
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
@@ -25,9 +24,9 @@ from piquet_env.engine.step import apply, begin, count_legal
 from piquet_env.errors import real, whole
 from piquet_env.layout import OWN, SEAT
 
-_PROPOSALS = 8
-_JUDGE_SHARE = 0.7  # the weight of the network's price for a discard, beside 1 for the simulation's
-_PLAYOUTS_A_SAMPLE = 300
+_PROPOSALS = 6
+_BY_RULE_OF_THUMB = 20  # in about one hand in twenty, the best discard is not on the network's shortlist
+_PLAYOUTS_A_SAMPLE = 400
 _SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
 
 
@@ -98,12 +97,12 @@ class ExpertAgent(Searcher):
         legal = np.arange(*discard_actions(belief.seen, self.rules[0]))
         prior = self._prior(belief.seen, legal)
         hand, pack = gather(belief.seen, OWN.hand), self.rules["pack"][0]
-        prices = {
-            discarded_by(pack, hand, legal[place]): np.log(prior[place] + 1e-300) / LOGITS_A_POINT
-            for place in np.argsort(-prior, kind="stable")[:_PROPOSALS]
-        }
-        finalists, values = race(belief, np.array(list(prices)), _PLAYOUTS_A_SAMPLE * self.samples, key, finalists=3)
-        return int(finalists[np.argmax(values + [_JUDGE_SHARE * prices[cards] for cards in finalists])])
+        proposed = [
+            discarded_by(pack, hand, action) for action in legal[np.argsort(-prior, kind="stable")[:_PROPOSALS]]
+        ]
+        sets = np.union1d(proposed, likely_discards(belief.seen, self.rules, _BY_RULE_OF_THUMB))
+        finalists, values = race(belief, sets, _PLAYOUTS_A_SAMPLE * self.samples, key)
+        return int(finalists[values.argmax()])
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
         belief, asked = Belief.of(seen, self.config, self.rules, True), question(seen)
