@@ -20,7 +20,7 @@ from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT
 from piquet_env.errors import PiquetError
 from piquet_train.learner import descend, optimizer_state, prepare_torch, restore_optimizer, scheduled
-from piquet_train.model import device_of, seeded
+from piquet_train.model import as_arrays, as_tensors, device_of, seeded
 from piquet_train.settings import JudgeSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
@@ -77,10 +77,6 @@ class _Model(nn.Module):
         return prices(lambda name, inputs: self.layers[name](inputs), torch.relu, summed, seats)
 
 
-def _arrays(tensors: dict[str, Tensor]) -> Tensors:
-    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
-
-
 class Judge(Trainer):
     settings: JudgeSettings
 
@@ -114,15 +110,15 @@ class Judge(Trainer):
         return len(seats), {"error": loss.item()}
 
     def _weights(self) -> Tensors:
-        return self.policy_weights | _arrays(self.model.layers.state_dict() | {TABLE: self.model.table()})
+        return self.policy_weights | as_arrays(self.model.layers.state_dict() | {TABLE: self.model.table()})
 
     def state(self) -> Tensors:
-        state = prefixed("policy", self.policy_weights) | prefixed("judge", _arrays(self.model.state_dict()))
+        state = prefixed("policy", self.policy_weights) | prefixed("judge", as_arrays(self.model.state_dict()))
         return state | prefixed("optimizer", optimizer_state(self.optimizer))
 
     def restore(self, state: Tensors) -> None:
         self._adopt(under("policy", state))
-        self.model.load_state_dict({name: torch.tensor(each) for name, each in under("judge", state).items()})
+        self.model.load_state_dict(as_tensors(under("judge", state)))
         restore_optimizer(self.optimizer, under("optimizer", state))
 
     def agent(self) -> Any:

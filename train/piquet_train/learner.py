@@ -14,18 +14,15 @@ from piquet_agents.neural import network_agent, save_weights
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
-from piquet_train.model import Network
+from piquet_train.model import Network, as_arrays
 from piquet_train.muon import Muon
 from piquet_train.settings import NetworkSettings, TorchSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
 
 def optimizer_state(optimizer: torch.optim.Optimizer) -> Tensors:
-    return {
-        f"{index}/{name}": tensor.detach().cpu().numpy().copy()
-        for index, state in optimizer.state_dict()["state"].items()
-        for name, tensor in state.items()
-    }
+    states = optimizer.state_dict()["state"]
+    return as_arrays({f"{index}/{name}": tensor for index, state in states.items() for name, tensor in state.items()})
 
 
 def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> None:

@@ -41,6 +41,14 @@ def wants_bfloat16(precision: str, device: torch.device) -> bool:
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
+def as_arrays(tensors: dict[str, Tensor]) -> Tensors:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def as_tensors(arrays: Tensors) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
 def shape_of(settings: NetworkSettings, config: Config) -> Shape:
     return Shape(config.seats, settings.suit_width, settings.table_width, settings.blocks)
 
@@ -96,10 +104,10 @@ class Network(nn.Module):
         return self._layer("hands_out", output.suits).float()
 
     def weights(self) -> Tensors:
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.layers.state_dict().items()}
+        return as_arrays(self.layers.state_dict())
 
     def set_weights(self, weights: Tensors) -> None:
-        self.layers.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        self.layers.load_state_dict(as_tensors(weights))
 
 
 @contextmanager
