@@ -27,6 +27,9 @@ NAMED = {
     "ismcts": "piquet_agents.ismcts:IsmctsAgent",
     "selfplay": "piquet_agents.selfplay:selfplay",
     "expert": "piquet_agents.expert:ExpertAgent",
+    # A numbered name stands for one agent for good; the plain name is the best that we ship.
+    "selfplay-1": "piquet_agents.selfplay:selfplay",
+    "expert-1": "piquet_agents.expert:ExpertAgent",
 }
 ANY_TABLE = ("random", "heuristic")
 WEIGHTS_FILE = "agent.safetensors"
