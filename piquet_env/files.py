@@ -9,6 +9,10 @@ from pathlib import Path
 from piquet_env.errors import PiquetError
 
 
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "piquet-env"
+
+
 @contextmanager
 def replacing(path: str | PathLike) -> Iterator[Path]:
     """A draft to write, with the same suffix. It takes the place of `path` only once it is complete."""
