@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from piquet_agents.base import cores
+from piquet_agents.threads import cores
 from piquet_train.run import train
 
 ROOT = Path(__file__).parents[1]

@@ -43,18 +43,18 @@ def show(report: dict[str, Any]) -> None:
     reward = "Wins less losses" if options.get("reward") == "win" else "Points"
     names = [agent["name"] for agent in report["agents"]]
     cells = {(pair["agent"], pair["opponent"]): str(Estimate(pair["mean"], pair["ci95"])) for pair in report["pairs"]}
-    cross, rates = table_of(["", *names, "rating", "ms a decision"]), table_of(["", "seat", *EVENTS])
+    cross, rates = [], []
     for agent in report["agents"]:
         row = [cells.get((agent["name"], name), "") for name in names]
-        cross.add_row(agent["name"], *row, str(Estimate(**agent["rating"])), f"{agent['ms_per_decision']:.3f}")
+        cross.append([agent["name"], *row, str(Estimate(**agent["rating"])), f"{agent['ms_per_decision']:.3f}"])
         for seat, events in agent["rates"].items():
-            rates.add_row(agent["name"], seat, *(f"{rate:.1%}" for rate in events.values()))
+            rates.append([agent["name"], seat, *(f"{rate:.1%}" for rate in events.values())])
     out.print("Share of deals with each event")
-    out.print(rates)
+    out.print(table_of(["", "seat", *EVENTS], *rates))
     out.print(
         f"{reward} a {unit} for the row, with 95% intervals ({report['deals']:,} duplicate, seed {report['seed']})"
     )
-    out.print(cross)
+    out.print(table_of(["", *names, "rating", "ms a decision"], *cross))
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from piquet_agents.evaluation.protocol import PACKS, baselines, benchmark
 from piquet_agents.evaluation.report import html_report, table_rows
 from piquet_cli.shared import add_json, console, progress_bar, table_of
-from piquet_env.errors import PiquetError, require
+from piquet_env.errors import PiquetError, printable, require
 from piquet_env.files import check_writable, write_text
 
 
@@ -42,6 +42,6 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             print(f"The {pack} pack")
             console().print(table_of(*table_rows([result, *baselines()], pack)))
         for pack, reason in result["skipped"].items():
-            print(f"The {pack} pack is skipped: {reason}")
+            print(f"The {pack} pack is skipped: {printable(reason)}")
         print(f"Wrote {data} and {page}")
     return result

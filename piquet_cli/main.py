@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import json
 import os
 import sys
@@ -11,7 +12,7 @@ from contextlib import nullcontext, redirect_stdout
 from typing import Any, NoReturn
 
 from piquet_env import __version__
-from piquet_env.errors import PiquetError, unknown
+from piquet_env.errors import PiquetError, printable, unknown
 
 COMMANDS = {
     "train": "train an agent by self-play or CFR",
@@ -20,6 +21,7 @@ COMMANDS = {
     "benchmark": "run the fixed protocol, and write a JSON file and an HTML report",
     "advise": "the best discard, call or card, and the odds of each hidden card",
     "play": "play against an agent, in the terminal or a browser",
+    "warm": "compile every kernel ahead of use, for an image or a cluster",
     "replay": "check recorded games, and show one as text, a GIF or a web page",
 }
 
@@ -55,12 +57,14 @@ def _parser(words: Sequence[str]) -> Parser:
 
 
 def _tell(kind: str, message: object) -> None:
-    line = "".join(each if each.isprintable() else " " for each in str(message))
-    print(f"piquet: {kind}: {line}", file=sys.stderr)
+    print(f"piquet: {kind}: {printable(message)}", file=sys.stderr)
 
 
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *where, **more: _tell("warning", message)
@@ -75,8 +79,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (PiquetError, OSError) as error:
-        _tell("error", error)
+    except (PiquetError, OSError, MemoryError) as error:
+        _tell("error", str(error) or "out of memory")
         return 2
     except KeyboardInterrupt:
         return 130

@@ -13,6 +13,7 @@ from rich.table import Table
 from piquet_agents.loading import read_settings
 from piquet_agents.workers import Workers
 from piquet_env.cards import RANKS, SUIT_NAMES, Card
+from piquet_env.errors import printable
 from piquet_env.rules import Rules
 
 
@@ -87,9 +88,9 @@ def console() -> Console:
 def table_of(headings: Sequence[str], *rows: Sequence[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for place, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if place else "left", overflow="fold")
+        table.add_column(printable(heading), justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     return table
 
 

@@ -8,7 +8,7 @@ from piquet_agents.table.session import Session
 from piquet_cli.shared import console, odds_table
 from piquet_env.actions import PASS, action_name, parse_action
 from piquet_env.cards import SUIT_SYMBOLS, SUITS, cards_text, parse_cards
-from piquet_env.errors import PiquetError
+from piquet_env.errors import PiquetError, printable
 from piquet_env.render.text import table_text
 
 _COLOURS = {"C": "bold green", "D": "bold dark_orange", "H": "bold red", "S": "bold dodger_blue1"}
@@ -114,7 +114,7 @@ class Terminal:
         return False
 
     def run(self) -> None:
-        self.say(f"{self.session.scene.title}, against {self.session.agent_name}.", "bold")
+        self.say(f"{self.session.scene.title}, against {printable(self.session.agent_name)}.", "bold")
         self.out.print(_HELP, style="dim")
         self._narrate()
         while not self.session.game.is_over() and self._turn():

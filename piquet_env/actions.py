@@ -6,7 +6,7 @@ from functools import cache
 from itertools import combinations
 from typing import TypeAlias
 
-from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_text, mask_of, parse_cards
+from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_in, cards_text, mask_of, parse_cards
 from piquet_env.errors import PiquetError, brief, one_of, whole
 from piquet_env.rules import PACKS
 
@@ -50,7 +50,7 @@ def _discard_ids(pack: str) -> dict[tuple[int, ...], Action]:
 
 def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: str = "full") -> Action:
     """The action that puts these cards out of this hand."""
-    held, cards = sorted(hand), list(cards)
+    held, cards = cards_in(mask_of(parse_cards(hand))), parse_cards(cards)
     mask_of(cards)
     for card in cards:
         if card not in held:
@@ -74,7 +74,7 @@ def action_name(action: Action, hand: Iterable[Card] | None = None, pack: str = 
     if action < FIRST_POINT:
         return ("pass", "carte blanche", "challenge")[action - PASS]
     if action >= FIRST_DISCARD:
-        slots, held = discard_sets(pack)[action - FIRST_DISCARD], sorted(() if hand is None else hand)
+        slots, held = discard_sets(pack)[action - FIRST_DISCARD], sorted(parse_cards(() if hand is None else hand))
         if not slots:
             return "discard nothing"
         if len(held) == PACKS[pack].hand:

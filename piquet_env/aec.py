@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
-from piquet_env.config import RENDER_MODES, Config
+from piquet_env.config import RENDER_MODES, Config, with_defaults
 from piquet_env.engine.chance import seed_key
-from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, brief, unknown
+from piquet_env.errors import IllegalAction, InUse, PiquetError, ResetNeeded, brief, unknown
 from piquet_env.record import Record, RecordWriter
 from piquet_env.render.display import FRAMES_A_SECOND, Display
 from piquet_env.spaces import action_space, mask_space, vector_space
@@ -21,6 +21,7 @@ class PiquetEnv(AECEnv):
     """Two-player Piquet. docs/environment.md has the options; `record` names a file to add each game to."""
 
     variant = "piquet"
+    _moving = False
     metadata = {
         "name": "piquet_v0",
         "render_modes": list(RENDER_MODES),
@@ -29,9 +30,9 @@ class PiquetEnv(AECEnv):
     }
 
     def __init__(self, record: str | PathLike | None = None, **options: Any):
-        if options.setdefault("variant", self.variant) != self.variant:
-            raise unknown(f"variant for {self.metadata['name']}", options["variant"], [self.variant])
-        self.config = config = Config.of(**options)
+        self.config = config = Config.of(**with_defaults(options, variant=self.variant))
+        if config.variant != self.variant:
+            raise unknown(f"variant for {self.metadata['name']}", config.variant, [self.variant])
         self.render_mode = config.render_mode
         self.possible_agents = [f"player_{player}" for player in range(config.players)]
         self.observation_spaces = {
@@ -73,6 +74,8 @@ class PiquetEnv(AECEnv):
         return self.game.scores
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        if self._moving:
+            raise InUse
         key, episode = (self._key, self._episode + 1) if seed is None else (seed_key(seed), 0)
         self._game = State.dealt(self.config, key, 0, episode, options)
         self._key, self._episode = key, episode
@@ -122,6 +125,15 @@ class PiquetEnv(AECEnv):
             yield self.agent_selection
 
     def step(self, action: Any) -> None:
+        if self._moving:
+            raise InUse
+        self._moving = True  # as in State.step
+        try:
+            self._step(action)
+        finally:
+            self._moving = False
+
+    def _step(self, action: Any) -> None:
         game = self._game
         if game is None or not self.agents:
             raise self._no_game()

@@ -1,7 +1,8 @@
 """Many games, stepped together."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -11,9 +12,12 @@ from piquet_env.config import Config
 from piquet_env.engine import drive
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.state import OVER, blank_games
-from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, brief, flag, whole
+from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, as_array, brief, flag, whole
 from piquet_env.legality import refusal
+from piquet_env.locks import Lock, one_at_a_time
+from piquet_env.memory import require_memory
 from piquet_env.record import Record, RecordWriter
+from piquet_env.snapshot import facts_of, unpickled_games
 from piquet_env.spaces import action_space, vector_space
 from piquet_env.start import is_list, read_start
 from piquet_env.state import State
@@ -59,19 +63,34 @@ class BatchEnv:
         self.observation_space = vector_space(config.observation_highs)
         self.action_space = action_space(config)
         self.state_space = vector_space(config.state_highs)
+        outputs = config.observation_size + config.num_actions + 16 * config.players + 17
+        size = self.num_envs * (blank_games(config).itemsize + outputs * (2 if self.copy else 1))
+        require_memory(size, f"a batch of {self.num_envs:,} games", 'use fewer, or discard="cards" or copy=False')
         self.games = blank_games(config, self.num_envs)
         self._key, self._next_episode = seed_key(seed), 0
         self._all, self._none = np.ones(self.num_envs, bool), np.zeros(self.num_envs, bool)
         self._idle = np.zeros(self.num_envs, np.int64)
         self._scripts: np.ndarray | None = None
         self._out: Step | None = None
-        self._pool: ThreadPoolExecutor | None = None
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a forked child inherits no threads
+        self._lock = Lock()
         self._writer = None if record is None else RecordWriter(record)
         self._followed: list[State] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_pool": None, "_out": None}
+        with self._lock:
+            return vars(self) | {"games": facts_of(self.games), "_pools": {}, "_out": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _pools={}, _out=None, _lock=Lock())
+        if self._scripts is None:
+            self.games = blank_games(self.config, self.num_envs)
+        else:
+            self.games, self._scripts = unpickled_games(self.config, state["games"], self._scripts)
+        if not len(self.games) == self.num_envs == len(self._all) == len(self._none) == len(self._idle):
+            raise PiquetError("this pickled batch is damaged: it has lost some of its games")
+
+    @one_at_a_time
     def reset(self, seed: int | None = None, options: Mapping | Sequence[Mapping | None] | None = None) -> Step:
         """Start every game afresh. `options` are the AEC environment's, for all slots or for each."""
         each: Any = options if is_list(options) else [options]
@@ -89,21 +108,26 @@ class BatchEnv:
             self._followed = [self._follow(slot, each[slot % len(each)]) for slot in range(self.num_envs)]
         return self._advance(self._idle, self._none, self._none)
 
+    @one_at_a_time
     def step(self, actions: Any, where: np.ndarray | None = None) -> Step:
         """Take an action in each game, or only in those `where` is true. One illegal action moves no game."""
         moving = self._all if where is None else self._flags(where)
         actions = self._checked(actions, moving)
         stepped = np.flatnonzero(moving & (self.games["phase"] != OVER)) if self._writer else ()
         step = self._advance(actions, moving, self._all if self.autoreset else self._none)
+        finished = []
         for slot in stepped:
             game = self._followed[slot]
             game.step(actions[slot])
-            if game.is_over() and self._writer:
-                self._writer.write(Record.of(game))
+            if game.is_over():
+                finished.append(Record.of(game))
                 if self.autoreset:
                     self._followed[slot] = self._follow(slot)
+        if finished and self._writer:
+            self._writer.write(*finished)
         return step
 
+    @one_at_a_time
     def restart(self, where: np.ndarray) -> Step:
         """Replace the finished games among those `where` is true, as `autoreset` would have."""
         where = self._flags(where)
@@ -113,10 +137,11 @@ class BatchEnv:
             self._followed[slot] = self._follow(slot)
         return step
 
+    @one_at_a_time
     def observe(self, players: Any) -> np.ndarray:
         """The observation of one player, or of one for each game, whether or not it is his turn."""
         self.require_games()
-        given = np.asarray(players)
+        given = as_array("players", players)
         fits = given.dtype.kind in "iu" and given.shape in ((), (self.num_envs,))
         if not fits or given.min() < 0 or given.max() >= self.config.players:
             raise PiquetError(
@@ -126,13 +151,16 @@ class BatchEnv:
         drive.observe_many(self.games, np.broadcast_to(given, self.num_envs).astype(np.int64), out)
         return out
 
+    @one_at_a_time
     def state(self) -> np.ndarray:
         """The whole truth of each game, for centralised critics."""
         self.require_games()
+        require_memory(self.num_envs * self.state_space.shape[0], "the state of this batch", "use fewer games")
         out = np.empty((self.num_envs, *self.state_space.shape), np.int8)
         drive.state_many(self.games, out)
         return out
 
+    @one_at_a_time
     def legal_counts(self) -> np.ndarray:
         """How many actions are legal in each game, without reading the masks."""
         self.require_games()
@@ -140,10 +168,10 @@ class BatchEnv:
         drive.count_many(self.games, out)
         return out
 
+    @one_at_a_time
     def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
-        self._pool = None
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.shutdown()
 
     def _follow(self, slot: Any, options: Mapping | None = None) -> State:
         episode = int(self.games["episode"][slot])
@@ -154,7 +182,7 @@ class BatchEnv:
             raise ResetNeeded("there are no games yet: call reset() first")
 
     def _flags(self, where: Any) -> np.ndarray:
-        where = np.asarray(where)
+        where = as_array("where", where)
         if where.shape != (self.num_envs,) or where.dtype != bool:
             raise PiquetError(f"where must be {self.num_envs} booleans, not {where.dtype} of shape {where.shape}")
         return where.copy()
@@ -189,15 +217,20 @@ class BatchEnv:
         """What a kernel gives for each part of the games. Threads take parts in turn, so a slow one holds none up."""
         if self.threads == 1:
             return [work(self.games, 0, self.num_envs, *shared)]
-        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = self._pools[os.getpid()] = ThreadPoolExecutor(self.threads - 1)
         size = min(_LARGEST_PART, -(-self.num_envs // self.threads))
         firsts = iter(range(0, self.num_envs, size))
 
         def take_parts() -> list[Any]:
             return [work(self.games, first, min(first + size, self.num_envs), *shared) for first in firsts]
 
-        others = [self._pool.submit(take_parts) for _ in range(self.threads - 1)]
-        return take_parts() + [each for other in others for each in other.result()]
+        others = [pool.submit(take_parts) for _ in range(self.threads - 1)]
+        try:
+            return take_parts() + [each for other in others for each in other.result()]
+        except BaseException:
+            wait(others)  # after Ctrl-C, no thread may still be writing to the games
+            raise
 
     def _arrays(self) -> Step:
         games, config = self.num_envs, self.config

@@ -50,7 +50,7 @@ def cards_text(cards: Iterable[Card]) -> str:
 def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
     """Card ids, in order, from text as people type it (`as, 10♥ Kd`) or a list of names or ids."""
     if not isinstance(text, str):
-        if not isinstance(text, Iterable):
+        if not isinstance(text, Iterable) or getattr(text, "ndim", 1) == 0:
             raise PiquetError(f"cards must be text such as 'AS KS' or a list, not {brief(text)}")
         return [parse_card(each) for each in text]
     if len(text) > _LONGEST_TEXT:
@@ -83,7 +83,7 @@ def mask_of(cards: Iterable[Card]) -> Cards:
     """The set of these cards; one that is there twice is refused."""
     mask = 0
     for card in cards:
-        if mask >> int(card) & 1:
+        if mask >> whole("a card id", card, 0, 31) & 1:
             raise PiquetError(f"{card_name(card)} is there twice")
         mask |= 1 << int(card)
     return mask

@@ -1,7 +1,7 @@
 """The environment's options, checked once and shared by every face and agent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,17 @@ _RULES = {
 
 @dataclass(frozen=True)
 class Config:
-    """Build one with `Config.of(**options)`. docs/environment.md describes each option."""
+    """A game's options, checked. [Options](../environment.md#options) describes each field.
+
+    Everything that takes options as keywords also takes one of these as `config=`. It is immutable and hashable.
+
+    Raises:
+        PiquetError: A value is unknown, or does not apply to the variant.
+
+    Example:
+        >>> Config(variant="voleur").players
+        4
+    """
 
     rules: Rules = REGENCY
     match: str = "deal"
@@ -42,44 +52,65 @@ class Config:
     render_mode: str | None = None
     render_side: int | str = "open"
     variant: str = "piquet"
-    players: int = 2
+    players: int = None  # type: ignore[assignment]  # becomes the fewest that the variant allows
     tours: int = 1
 
-    @staticmethod
-    def of(**options: Any) -> "Config":
-        names = [field.name for field in fields(Config)]
-        for name in options:
-            if name not in names:
-                raise unknown("option", name, names)
-        given = replace(Config(), **options)
-        variant = one_of("variant", given.variant, VARIANTS)
+    def __post_init__(self) -> None:
+        variant = one_of("variant", self.variant, VARIANTS)
         fewest, most = _PLAYERS[variant]
-        players = whole("players", options.get("players", fewest))
+        players = fewest if self.players is None else whole("players", self.players)
         if not fewest <= players <= most:
             raise PiquetError(
                 f"{variant} is not for {players} players: piquet is for 2, normand for 3, "
                 "voleur for 4 and round_table for 3 to 7"
             )
         within = "" if variant == "piquet" else f" for {variant}"
-        one_of("match" + within, given.match, _MATCHES[variant])
-        one_of("pack" + within, given.pack, ("full",) if variant in _RULES else ("full", "small", "tiny"))
-        one_of("discard", given.discard, ("set", "cards"))
-        one_of("declarations", given.declarations, ("choose", "auto"))
-        one_of("reward", given.reward, REWARDS)
-        one_of("on_illegal", given.on_illegal, ("raise", "forfeit"))
-        one_of("render_mode", given.render_mode, (None, *RENDER_MODES))
-        tours = whole("tours", given.tours, 1, MOST_TOURS)
+        one_of("match" + within, self.match, _MATCHES[variant])
+        one_of("pack" + within, self.pack, ("full",) if variant in _RULES else ("full", "small", "tiny"))
+        one_of("discard", self.discard, ("set", "cards"))
+        one_of("declarations", self.declarations, ("choose", "auto"))
+        one_of("reward", self.reward, REWARDS)
+        one_of("on_illegal", self.on_illegal, ("raise", "forfeit"))
+        one_of("render_mode", self.render_mode, (None, *RENDER_MODES))
+        tours = whole("tours", self.tours, 1, MOST_TOURS)
         if tours > 1 and variant != "round_table":
             raise PiquetError(f"tours is an option of round_table, not of {variant}")
-        config = replace(
-            given,
-            rules=_rules_for(variant, given.rules),
-            stake=real("stake", given.stake, 1e-9, 1e9),
-            render_side=_player_or("render_side", given.render_side, players, ("open", "turn")),
+        vars(self).update(
+            rules=_rules_for(variant, self.rules),
+            stake=real("stake", self.stake, 1e-9, 1e9),
+            render_side=_player_or("render_side", self.render_side, players, ("open", "turn")),
             players=players,
             tours=tours,
         )
-        return replace(config, elder=config.checked_elder(given.elder))
+        vars(self).update(elder=self.checked_elder(self.elder))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({field.name: state[field.name] for field in fields(self)})
+        self.__post_init__()
+
+    @staticmethod
+    def of(**options: Any) -> "Config":
+        """Check keyword options.
+
+        Args:
+            **options: Any fields. Among them may be `config`, a `Config` that the others change.
+
+        Returns:
+            The options; `config` itself, if it is the only one given.
+
+        Raises:
+            PiquetError: A name or a value is unknown. The message suggests the nearest.
+        """
+        start = options.pop("config", None)
+        if start is not None and not isinstance(start, Config):
+            raise PiquetError(f"config must be a Config, not {brief(start)}")
+        if start is not None:
+            return start.but(**options)
+        names = [field.name for field in fields(Config)]
+        for name in options:
+            if name not in names:
+                raise unknown("option", name, names)
+        return Config(**options)
 
     def checked_elder(self, elder: Any) -> int | str:
         elder = _player_or("elder", elder, self.players, ("random",))
@@ -89,17 +120,13 @@ class Config:
 
     def options(self) -> dict[str, Any]:
         """The options that are not at their defaults, as JSON data that `of` reads back."""
-        changed = {
-            field.name: getattr(self, field.name)
-            for field in fields(self)
-            if getattr(self, field.name) != field.default
-        }
-        if "rules" in changed:
-            changed["rules"] = self.rules.plain()
-        return changed
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        changed = {name: value for name, value in values.items() if value != getattr(_USUAL, name)}
+        return changed | ({"rules": self.rules.plain()} if "rules" in changed else {})
 
     def but(self, **changes: Any) -> "Config":
-        return Config.of(**(self.options() | changes))
+        """A copy with these options changed. Raises `PiquetError` as `of` does."""
+        return Config.of(**(self.options() | changes)) if changes else self
 
     def two_handed(self) -> "Config":
         """At the round table, the game that each pair plays; otherwise this one."""
@@ -165,3 +192,11 @@ def _rules_for(variant: str, given: Any) -> Rules:
         if name not in allowed:
             raise PiquetError(f"the rule {name!r} does not apply to {variant}; allowed: {', '.join(allowed)}")
     return rules
+
+
+def with_defaults(options: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """`options`, for an API whose defaults are not `Config`'s. A whole `Config` is taken as it is."""
+    return options if options.get("config") is not None else defaults | options
+
+
+_USUAL = Config()

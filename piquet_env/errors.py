@@ -29,6 +29,20 @@ class ResetNeeded(PiquetError, RuntimeError):
     """There is no game in progress."""
 
 
+class InUse(PiquetError, RuntimeError):
+    """Another thread is moving this game."""
+
+    def __str__(self) -> str:
+        return "another thread is moving this game: give each thread a game, or a clone, of its own"
+
+
+class Diverged(PiquetError, FloatingPointError):
+    """A network's numbers have grown beyond use. The argument says which."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} has diverged: it is NaN, infinite or huge"
+
+
 class MissingExtra(PiquetError, ImportError):
     """An optional dependency is not installed."""
 
@@ -88,3 +102,15 @@ def flag(what: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise PiquetError(f"{what} must be true or false, not {brief(value)}")
     return bool(value)
+
+
+def as_array(what: str, value: Any) -> np.ndarray:
+    try:
+        return np.asarray(value)
+    except (ValueError, TypeError, OverflowError):
+        raise PiquetError(f"{what} must be an array, with rows of one length, not {brief(value)}") from None
+
+
+def printable(text: object) -> str:
+    """A user's text without the control characters that would drive a terminal or break an SVG file."""
+    return "".join(each if each.isprintable() else " " for each in str(text))

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from piquet_env.config import RENDER_MODES
+from piquet_env.config import RENDER_MODES, with_defaults
 from piquet_env.errors import ResetNeeded, whole
 from piquet_env.legality import as_action
 from piquet_env.render.display import FRAMES_A_SECOND, Display
@@ -20,8 +20,7 @@ class _Table:
     """What the two faces have in common."""
 
     def __init__(self, num_envs: int, opponent: Any, options: dict[str, Any]):
-        options.setdefault("render_side", "turn")
-        self.seats = Seats(num_envs, opponent, **options)
+        self.seats = Seats(num_envs, opponent, **with_defaults(options, render_side="turn"))
         self.config = self.seats.config
         self.render_mode = self.config.render_mode
         self._display = Display(self.config)

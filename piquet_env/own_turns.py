@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
+from piquet_env.config import with_defaults
 from piquet_env.gym import PiquetGymEnv
 from piquet_env.spaces import mask_space
 
@@ -27,7 +28,7 @@ class OwnTurns(AECEnv):
     }
 
     def __init__(self, opponent: Any = "heuristic", **options: Any):
-        self._seat = PiquetGymEnv(opponent, **{"on_illegal": "raise"} | options)
+        self._seat = PiquetGymEnv(opponent, **with_defaults(options, on_illegal="raise"))
         self.render_mode = self._seat.render_mode
         self.possible_agents = [LEARNER]
         self.agents: list[str] = []

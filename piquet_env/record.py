@@ -1,26 +1,28 @@
 """Games as lines of JSON. docs/records.md describes the format."""
 
+import io
 import json
 import os
-import re
 import warnings
+import weakref
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from piquet_env.actions import Action, parse_action
 from piquet_env.cards import cards_in, cards_text, parse_cards
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, whole
-from piquet_env.files import encoding_of
+from piquet_env.files import append_lines, encoding_of, is_stream, open_stream
+from piquet_env.json_objects import json_objects
 from piquet_env.state import State
 
-VERSION = 1
+VERSION = 2  # which adds `deals_played`. A record without it is written as version 1, which every release reads
 LONGEST_RECORD = 2**20
-_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 
 
 class RecordError(PiquetError):
@@ -45,7 +47,8 @@ class Record:
         return Record(options, opening, list(game.history), _result(game), notes, check)
 
     def to_json(self) -> str:
-        data = {"piquet_record": VERSION, "options": self.options, **self.opening, "actions": self.actions}
+        version = 2 if self.opening.get("deals_played") else 1
+        data = {"piquet_record": version, "options": self.options, **self.opening, "actions": self.actions}
         data |= {"result": self.result, "check": self.check} | ({"notes": self.notes} if self.notes else {})
         return json.dumps(data, separators=(",", ":"))
 
@@ -69,7 +72,7 @@ class Record:
                 "deals": [cards_text(parse_cards(deal)) for deal in data["deals"]],
                 "elder": data.get("elder"),
                 "scores": data.get("scores"),
-            }
+            } | ({"deals_played": data["deals_played"]} if data.get("deals_played") else {})
         except (ValueError, RecursionError) as error:
             raise RecordError(f"{source}: {error}") from None
         notes = data.get("notes") or {}
@@ -94,7 +97,7 @@ class Record:
                     what = "this move or the deal" if number == 1 else "this move"
                     raise PiquetError(f"{what} has been altered: it does not match the record's 'check'")
                 yield before, int(action)
-            if game.games["deal"].item() >= len(self.opening["deals"]):
+            if len(game.opening()["deals"]) > len(self.opening["deals"]):
                 raise PiquetError(f"deal {len(self.opening['deals']) + 1} is missing")
             if self.result != _result(game) and (self.result is not None or self.check is not None):
                 raise PiquetError(
@@ -127,7 +130,8 @@ def _result(game: State) -> dict[str, Any] | None:
 
 
 def _first_check(opening: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps([opening["deals"], opening["elder"], opening["scores"]]).encode())
+    parts = [opening[key] for key in ("deals", "elder", "scores", "deals_played") if key in opening]
+    return zlib.crc32(json.dumps(parts).encode())
 
 
 def _next_check(crc: int, action: Action) -> int:
@@ -145,14 +149,16 @@ def _check(opening: dict[str, Any], actions: list[Action]) -> str:
 
 
 class RecordWriter:
-    """Adds records to a file, each in one write. It holds nothing open, so it can be copied and pickled."""
+    """Adds records to a file, all of one call or none. It can be copied and pickled."""
 
     def __init__(self, path: str | PathLike):
         if not isinstance(path, str | PathLike):
             raise PiquetError(f"record must be a file's path, not {brief(path)}")
         self.path = Path(path).absolute()
+        if is_stream(self.path):
+            return
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            Path(os.path.realpath(self.path)).parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("ab+") as file:
                 file.seek(0)
                 head = file.read(4096)
@@ -162,46 +168,42 @@ class RecordWriter:
         if start and b'"piquet_record"' not in start and not b'{"piquet_record"'.startswith(start):
             raise PiquetError(f"{path} holds something other than UTF-8 records: name another file")
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path}
+
+    @cached_property
+    def _stream(self) -> BinaryIO:
+        """Kept open, as closing a pipe tells its reader that no more will come."""
+        stream = open_stream(self.path)
+        weakref.finalize(self, stream.raw.close)  # type: ignore[attr-defined]
+        return stream
+
     def write(self, *records: Record) -> None:
         lines = "".join(record.to_json() + "\n" for record in records).encode()
-        with self.path.open("ab+", buffering=0) as file:
-            if file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                lines = lines if file.read(1) == b"\n" else b"\n" + lines
-            file.write(lines)
-
-
-def _cut_off(source: str) -> None:
-    warnings.warn(f"{source}: this record is cut off, and is skipped", stacklevel=3)
+        try:
+            if is_stream(self.path):
+                self._stream.write(lines)
+                self._stream.flush()
+            else:
+                append_lines(self.path, lines)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise OSError(error.errno, f"cannot record to {self.path}: {error.strerror}") from None
 
 
 def read_records(path: str | PathLike) -> Iterator[Record]:
     """The records of a file, one at a time. `Record.replay` checks one against the engine."""
     try:
-        with open(path, "rb") as raw:
-            encoding = encoding_of(raw.read(2))
+        raw = open(path, "rb")
     except OSError as error:
         raise RecordError(f"cannot read {path}: {error.strerror}") from None
-    with open(path, encoding=encoding, errors="replace") as file:
-        parts: list[str] = []
-        source, depth, size = "", 0, 0
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD + 2), ""), start=1):
-            line = line.lstrip("\ufeff")
-            if parts and line.startswith("{"):
-                _cut_off(source)
-                parts = []
-            if not parts:
-                source, depth, size = f"{path}, line {number}", 0, 0
-            size += len(line.rstrip("\n"))
-            if size > LONGEST_RECORD:
+    with raw, io.TextIOWrapper(raw, encoding_of(raw.peek(2)), errors="replace") as file:
+        for line, text, complete in json_objects(file, LONGEST_RECORD):
+            source = f"{path}, line {line}"
+            if len(text) > LONGEST_RECORD:
                 raise RecordError(f"{source}: a record may be 1 MB at most")
-            if not parts and not (line := line.lstrip("[], \t\n")):
-                continue
-            parts.append(line)
-            bare = _STRING.sub("", line)
-            depth += bare.count("{") - bare.count("}")
-            if depth <= 0:
-                yield Record.from_json("".join(parts).rstrip("], \t\n"), source)
-                parts = []
-        if parts:
-            _cut_off(source)
+            if complete:
+                yield Record.from_json(text, source)
+            else:
+                warnings.warn(f"{source}: this record is cut off, and is skipped", stacklevel=2)

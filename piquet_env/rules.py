@@ -30,6 +30,10 @@ class Rules:
         one_of("melds", self.melds, MELDS)
         one_of("proof", self.proof, PROOFS)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     @staticmethod
     def of(rules: "str | Rules | Mapping[str, Any]") -> "Rules":
         """From a preset's name, a `Rules`, or the fields to change in `regency`."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from piquet_env.actions import PASS
 from piquet_env.batch import BatchEnv, Step
+from piquet_env.config import with_defaults
 from piquet_env.engine.chance import fork
-from piquet_env.errors import PiquetError, ResetNeeded, brief
+from piquet_env.errors import PiquetError, ResetNeeded, as_array, brief
+from piquet_env.locks import Lock, one_at_a_time
 from piquet_env.plugins import plugin
 
 Actor = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
@@ -37,24 +39,30 @@ class Seats:
     """
 
     def __init__(self, num_envs: int, opponent: Any, seed: int | None = None, **options: Any):
-        options.setdefault("on_illegal", "forfeit")
+        options = with_defaults(options, on_illegal="forfeit")
         self.batch = BatchEnv(num_envs, seed, copy=False, autoreset=False, **options)
         self.config = self.batch.config
         if self.config.accounts:
             raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC face")
         if isinstance(opponent, str | PathLike):
-            opponent = plugin("piquet_env", "load_agent")(opponent, seed=0, **self.config.options())
+            opponent = plugin("piquet_env", "load_agent")(opponent, seed=0, config=self.config)
         self.opponent = opponent
         actor_of(self.opponent)
         self.chairs = np.zeros(num_envs, np.int64)
         self.game_ids = np.zeros(num_envs, np.int64)
         self.owed = np.zeros(num_envs)  # earned before his first turn, and paid with it
         self._step: Step | None = None
+        self._lock = Lock()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=Lock())
+
+    @one_at_a_time
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         self._step = self.batch.reset(seed, options)
         self._sit(np.ones(self.batch.num_envs, bool))
 
+    @one_at_a_time
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """His rewards up to his next turn, and which games are over."""
         self._step = self.batch.step(actions)
@@ -63,6 +71,7 @@ class Seats:
         self.owed[:] = 0
         return rewards, self.over
 
+    @one_at_a_time
     def restart(self, where: np.ndarray) -> None:
         finished = self.over & where
         if finished.any():
@@ -117,9 +126,8 @@ class Seats:
         act, step = actor_of(self.opponent), self.latest
         while (theirs := (step.player != self.chairs) & ~step.terminated).any():
             masks = step.action_mask[theirs]
-            chosen = np.asarray(act(step.observation[theirs], masks, self.game_ids[theirs]))
-            check_actions(chosen, masks, "the opponent")
-            actions[theirs] = chosen
+            chosen = act(step.observation[theirs], masks.copy(), self.game_ids[theirs])
+            actions[theirs] = checked_actions(chosen, masks, "the opponent")
             step = self._step = self.batch.step(actions, where=theirs)
             rewards += self._his(step.rewards)
         return rewards
@@ -131,7 +139,8 @@ def first_illegal(actions: np.ndarray, masks: np.ndarray) -> int | None:
     return None if legal.all() else int(np.argmin(legal))
 
 
-def check_actions(actions: np.ndarray, masks: np.ndarray, who: str) -> None:
+def checked_actions(given: Any, masks: np.ndarray, who: str) -> np.ndarray:
+    actions = as_array(f"the actions of {who}", given)
     if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
         raise PiquetError(
             f"{who} must give {len(masks)} whole numbers, one for each observation, "
@@ -139,3 +148,4 @@ def check_actions(actions: np.ndarray, masks: np.ndarray, who: str) -> None:
         )
     if (row := first_illegal(actions, masks)) is not None:
         raise PiquetError(f"{who} chose the illegal action {actions[row]}")
+    return actions

@@ -13,11 +13,14 @@ from piquet_env.errors import PiquetError, brief, whole
 
 MOST_DEALS = 400
 HIGHEST_START = 9_999
+_MOST_PLAYED = {"deal": 0, "hundred": 2 * GAME, "rubicon": 7}
+# `scripted` is how many deals, from the match's first, are not shuffled.
+OPENING = np.dtype((np.record, [("elder", "i8"), ("deals_played", "i8"), ("scripted", "i8"), ("totals", "i8", 4)]))
 
 
 class Start(NamedTuple):
-    settings: np.ndarray  # [rows, (elder, deals given, a total for each side)]
-    scripts: np.ndarray  # [rows, deals, 32]: packs in dealing order
+    settings: np.ndarray  # [rows] of OPENING
+    scripts: np.ndarray  # [rows, deals, 32]: packs in dealing order, by the deal's number in the match
 
 
 def is_list(value: Any) -> bool:
@@ -61,7 +64,7 @@ def _read_scores(config: Config, scores: Any) -> list[int]:
 
 
 def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> Start:
-    """A row for each mapping of `deals`, `elder` and `scores`. PettingZoo has other keys ignored."""
+    """A row for each mapping of `deals`, `elder`, `scores` and `deals_played`. PettingZoo has other keys ignored."""
     settings, scripts = [], []
     for each in options:
         each = {} if each is None else each
@@ -72,10 +75,26 @@ def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> S
         if not is_list(deals) or len(deals) > MOST_DEALS:
             raise PiquetError(f"deals must be a list of at most {MOST_DEALS} packs, not {brief(deals)}")
         elder = config.elder if each.get("elder") is None else config.checked_elder(each["elder"])
-        scripts.append([read_pack(config, pack, number) for number, pack in enumerate(deals, start=1)])
-        settings.append([BY_LOT if elder == "random" else elder, len(deals), *_read_scores(config, each.get("scores"))])
+        played = each.get("deals_played")
+        played = 0 if played is None else whole("deals_played", played, 0, _MOST_PLAYED[config.match])
+        packs = [read_pack(config, pack, number) for number, pack in enumerate(deals, start=1)]
+        scripts.append(packs[:1] * played + packs)
+        totals = (*_read_scores(config, each.get("scores")), 0, 0)[:4]
+        settings.append((BY_LOT if elder == "random" else elder, played, len(scripts[-1]), totals))
     packed = np.zeros((len(scripts), max(map(len, scripts)), 32), np.int8)
     for row, packs in enumerate(scripts):
         if packs:
             packed[row, : len(packs), : len(packs[0])] = packs
-    return Start(np.array(settings, np.int64), packed)
+    return Start(np.array(settings, OPENING), packed)
+
+
+def checked_scripts(config: Config, scripts: Any, games: np.ndarray) -> np.ndarray:
+    """A `Start`'s packs from outside, refused unless these games can deal from them."""
+    scripts = np.require(scripts, requirements="CW")
+    if scripts.dtype != np.int8 or scripts.ndim != 3 or scripts.shape[::2] not in ((1, 32), (len(games), 32)):
+        raise PiquetError("its given deals are not packs")
+    cards, needed = cards_in(config.dealt.cards), games["scripted"]
+    whole_packs = (np.sort(scripts[:, :, : len(cards)], axis=2) == cards).all(axis=2)
+    if (needed > whole_packs.cumprod(axis=1).sum(axis=1)).any():
+        raise PiquetError("one of its given deals is not a whole pack")
+    return scripts

@@ -12,9 +12,10 @@ from piquet_env.config import Config
 from piquet_env.engine import drive
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.state import OVER, blank_games
-from piquet_env.errors import whole
+from piquet_env.errors import InUse, PiquetError, whole
 from piquet_env.legality import as_action, legal_actions, refusal
-from piquet_env.start import Start, read_start
+from piquet_env.snapshot import facts_of, games_from, unpickled_games
+from piquet_env.start import OPENING, Start, checked_scripts, read_start
 
 _ONLY = np.zeros(1, np.intp)  # for `take`, which moves a record as one block, where `copy` goes field by field
 
@@ -30,6 +31,8 @@ class State:
     `player` is whose turn it is, `history` the actions so far, and `rewards` what the last one paid.
     """
 
+    _moving = False
+
     def __init__(self, seed: int | None = None, deals: Any = None, scores: Any = None, **options: Any):
         self._begin(Config.of(**options), seed_key(seed), 0, 0, {"deals": deals, "scores": scores})
 
@@ -39,17 +42,30 @@ class State:
     ) -> "State":
         """The game that a batch with this key deals to this slot in this episode."""
         state = cls.__new__(cls)
-        state._begin(config, key, slot, episode, start)
+        key, slot = whole("key", key, 0, 2**63 - 1), whole("slot", slot, 0, 2**62)
+        state._begin(config, key, slot, whole("episode", episode, 0, 2**31 - 1), start)
         return state
 
     @classmethod
     def resumed(cls, config: Config, games: np.ndarray, pack: np.ndarray, history: list[Action]) -> "State":
         """Take up a record that the engine has played, from this pack by these actions."""
+        games = games_from(config, facts_of(games))
+        state = cls._resumed(config, games, np.ravel(pack), list(history))
+        checked_scripts(config, state._start.scripts, games)
+        return state
+
+    @classmethod
+    def _resumed(cls, config: Config, games: np.ndarray, pack: np.ndarray, history: list[Action]) -> "State":
+        """`resumed`, for a record that is known to be sound."""
         state, game = cls.__new__(cls), games[0]
-        settings = np.array([[game["elder"], 1, *(game["totals"] - game["points"])]], np.int64)
-        state._take(config, games, Start(settings, pack.reshape(1, 1, 32).copy()), history)
+        played = int(game["deal"])
+        game["scripted"] = played + 1
+        totals = (*(game["totals"] - game["points"]), 0, 0)[:4]
+        settings = np.array([(game["elder"], played, played + 1, totals)], OPENING)
+        state._take(config, games, Start(settings, np.tile(np.asarray(pack, np.int8), (1, played + 1, 1))), history)
         state._over = bool(game["phase"] == OVER)
-        if state._over:
+        if played or history:
+            game["paid"] = 0
             drive.collect_one(games, config.stake, state._returns)
         return state
 
@@ -58,6 +74,8 @@ class State:
         games, given = blank.take(_ONLY), usual if start is None else read_start(config, [start])
         drive.start(games, key, slot, np.array([episode]), *given)
         self._take(config, games, given, [])
+        if start is not None:
+            self._returns += games["paid"][0, : config.players] * config.stake
 
     def _take(self, config: Config, games: np.ndarray, start: Start, history: list[Action]) -> None:
         self.config, self.games, self._start, self.history = config, games, start, history
@@ -66,6 +84,21 @@ class State:
         self.rewards = np.zeros(config.players)
         self._returns = np.zeros(config.players)
         self._over = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        copy = self.clone()
+        return vars(copy) | {"games": facts_of(copy.games)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        config, (settings, scripts) = state["config"], state["_start"]
+        games, scripts = unpickled_games(config, state["games"], scripts)
+        if len(games) != 1 or any(np.shape(state[name]) != (config.players,) for name in ("rewards", "_returns")):
+            raise PiquetError("this pickled game is damaged: its rewards do not fit its players")
+        if settings.dtype != OPENING:  # from release 0.1.0
+            settings = np.array([(settings[0, 0], 0, settings[0, 1], (*settings[0, 2:], 0, 0)[:4])], OPENING)
+        vars(self).update(state, games=games, _start=Start(settings, scripts))
+        self.rewards, self._returns = np.array(self.rewards, float), np.array(self._returns, float)
+        self.player, self._over = drive.player_to_move(games), games["phase"].item() == OVER
 
     def legal_actions(self) -> list[Action]:
         return legal_actions(self.games, self.config)
@@ -78,15 +111,21 @@ class State:
         if type(action) is not int or not 0 <= action < config.num_actions:
             action = as_action(action, config)
         may_forfeit = config.on_illegal == "forfeit"
-        outcome = drive.step_one(self.games, action, may_forfeit, self._start.scripts, config.stake, self.rewards)
-        if outcome == drive.REFUSED:
-            raise refusal(self.games, action, config)
-        self.history.append(action)
-        self.player = outcome % drive.FINISHED
-        if outcome < drive.FINISHED:
-            return False
-        self._over = self.games["phase"].item() == OVER
-        self._returns += self.rewards
+        if self._moving:
+            raise InUse
+        self._moving = True  # under the GIL no thread can come between the test and this, and a lock is far slower
+        try:
+            outcome = drive.step_one(self.games, action, may_forfeit, self._start.scripts, config.stake, self.rewards)
+            if outcome == drive.REFUSED:
+                raise refusal(self.games, action, config)
+            self.history.append(action)
+            self.player = outcome % drive.FINISHED
+            if outcome < drive.FINISHED:
+                return False
+            self._over = self.games["phase"].item() == OVER
+            self._returns += self.rewards
+        finally:
+            self._moving = False
         return outcome >= drive.PAID
 
     def observe(self, player: int) -> np.ndarray:
@@ -128,16 +167,18 @@ class State:
     def opening(self) -> dict[str, Any]:
         """Options for `reset` that deal this game again, as far as it has gone."""
         size, deals = self.config.dealt.cards.bit_count(), []
-        for deal in range(self.games["deal"].item() + 1):
+        played = self._start.settings["deals_played"].item()
+        for deal in range(played, self.games["deal"].item() + 1):
             if deal < self._start.scripts.shape[1]:
                 pack = self._start.scripts[0, deal]
             else:
                 pack = np.zeros(32, np.int8)
                 drive.shuffle_one(self.games, deal, pack)
             deals.append(cards_text(pack[:size].tolist()))
-        sides = self._start.settings[0, 2:].tolist()[: 3 if self.config.seats == 3 else 2]
+        sides = self._start.settings["totals"][0].tolist()[: 3 if self.config.seats == 3 else 2]
         scores = [sides[player % len(sides)] for player in range(self.config.players)]
-        return {"deals": deals, "elder": self._first_elder, "scores": scores}
+        opening = {"deals": deals, "elder": self._first_elder, "scores": scores}
+        return opening | ({"deals_played": played} if played else {})
 
     def finished_deal(self, action: Action) -> "State":
         """A copy after this action in which a deal that it ends is still on the table. For looking only."""
@@ -146,10 +187,12 @@ class State:
         return after
 
     def clone(self) -> "State":
-        other = object.__new__(type(self))
+        other, moves = object.__new__(type(self)), len(self.history)
         other.__dict__.update(self.__dict__)
         other.games, other.history = self.games.take(_ONLY), self.history.copy()
         other.rewards, other._returns = self.rewards.copy(), self._returns.copy()
+        if other._moving or self._moving or len(self.history) != moves:
+            raise InUse
         return other
 
     def __deepcopy__(self, memo: dict) -> "State":

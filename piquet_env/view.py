@@ -9,18 +9,23 @@ import numpy as np
 from piquet_env.cards import Card, cards_text
 from piquet_env.config import Config
 from piquet_env.engine.play import beats
-from piquet_env.errors import PiquetError
+from piquet_env.errors import PiquetError, as_array
 from piquet_env.layout import ACCOUNT, OWN, QUESTIONS, ROUNDS, SEAT
 
 CATEGORIES = ("point",) + ("sequence",) * 4 + ("set",) * 4  # by round
 GROUPS = ("blanche", "point", "sequences", "sets")
 
 
-def checked_observations(observations: Any, config: Config, batch: bool = True) -> np.ndarray:
-    """Observations as contiguous int8, refused unless they fit the observation space."""
+def observation_array(observations: Any) -> np.ndarray:
+    """From an array, lists, or PettingZoo's dict."""
     if isinstance(observations, Mapping) and "observation" in observations:
         observations = observations["observation"]
-    given, size = np.asarray(observations), config.observation_size
+    return as_array("observations", observations)
+
+
+def checked_observations(observations: Any, config: Config, batch: bool = True) -> np.ndarray:
+    """Observations as contiguous int8, refused unless they fit the observation space."""
+    given, size = observation_array(observations), config.observation_size
     if given.ndim != 1 + batch or given.shape[-1] != size or given.dtype.kind not in "iuf":
         wanted = f"(n, {size})" if batch else f"({size},)"
         raise PiquetError(f"observations must be numbers of shape {wanted}, not {given.dtype} of {given.shape}")
@@ -127,6 +132,8 @@ class View:
         self.deal = _number(entries, OWN.deal, 3)
         blocks = [entries[OWN.end + SEAT.end * at : OWN.end + SEAT.end * (at + 1)] for at in range(config.seats)]
         elders = [at for at, block in enumerate(blocks) if block[SEAT.elder]]
+        if len(elders) != 1 and (elders or not config.accounts or any(entries[: OWN.over])):
+            raise PiquetError(f"no game gives this observation: it has {len(elders)} elders")
         numbers = entries[OWN.trick_number : OWN.trick_number + 32]
         self.players = tuple(
             _player(block, (at - elders[0]) % config.seats, numbers) for at, block in enumerate(blocks) if elders
@@ -148,13 +155,19 @@ class View:
         return tuple(tricks)
 
     @property
+    def _seated(self) -> tuple[Player, ...]:
+        if not self.players:
+            raise PiquetError("this player is waiting at the round table, so his view has only `balances`")
+        return self.players
+
+    @property
     def me(self) -> Player:
-        return self.players[0]
+        return self._seated[0]
 
     @property
     def opponent(self) -> Player:
         """The player on his left: with two, the opponent."""
-        return self.players[1]
+        return self._seated[1]
 
     @property
     def elder(self) -> bool:

@@ -1,18 +1,20 @@
 """What every shipped agent shares: checked input, randomness by game, and threads."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
+from piquet_agents.legality import checked_masks
+from piquet_env.actions import PASS
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import blank_games
-from piquet_env.errors import PiquetError
+from piquet_env.errors import PiquetError, as_array
+from piquet_env.layout import OWN
+from piquet_env.locks import Lock
 from piquet_env.view import checked_observations
 
 
@@ -71,20 +73,6 @@ def forks(keys: np.ndarray, index: int) -> np.ndarray:
     return out
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def in_threads(work: Callable[[range], None], rows: int, threads: int) -> None:
-    """Call `work(its rows)` on each thread. Kernels release the GIL."""
-    threads = min(threads, rows)
-    if threads <= 1:
-        work(range(rows))
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, [range(thread, rows, threads) for thread in range(threads)]))
-
-
 class Agent:
     """Subclasses give `choose`. With `game_ids`, a choice depends on the seed, the id and the observation alone."""
 
@@ -93,49 +81,86 @@ class Agent:
         self.rules = blank_games(config)
         self.key = seed_key(seed)
         self._decisions = 0
+        self._lock = Lock()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, rules=blank_games(state["config"]), _lock=Lock())
 
     def act(self, observations: Any, action_masks: Any, game_ids: Any = None) -> np.ndarray:
         observations, masks = self.checked(observations, action_masks)
         if game_ids is None:
-            ids = self._decisions + np.arange(len(masks))
-            self._decisions += len(masks)
+            with self._lock:
+                ids = self._decisions + np.arange(len(masks))
+                self._decisions += len(masks)
         else:
-            ids = np.array(game_ids)
+            ids = as_array("game_ids", game_ids)
             if ids.shape != (len(masks),) or ids.dtype.kind not in "iu":
                 raise PiquetError(f"game_ids must be {len(masks)} whole numbers, not {ids.dtype} of {ids.shape}")
         keys = np.empty(len(masks), np.int64)
         _keys(self.key, ids.astype(np.int64) & 2**62 - 1, observations, keys)
-        return self.choose(observations, masks, keys)
+        return _where_asked(self.choose, lambda: np.full(len(masks), PASS), observations, masks, keys)
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        """An action for each checked row; `keys` is its randomness."""
+        """An action that the mask allows, for each checked row; `keys` is its randomness."""
         raise NotImplementedError
 
     def checked(self, observations: Any, action_masks: Any) -> tuple[np.ndarray, np.ndarray]:
         observations = checked_observations(observations, self.config)
-        masks = np.asarray(action_masks)
-        if masks.shape != (len(observations), self.config.num_actions):
+        return observations, checked_masks(action_masks, observations, self.config)
+
+    def require_game(self, config: Config) -> None:
+        """Refuse a game for which this agent's answers would mean nothing."""
+        if self.config.pack_name != config.pack_name:
             raise PiquetError(
-                f"action masks must have shape ({len(observations)}, {self.config.num_actions}), not "
-                f"{masks.shape}: load the agent with the environment's options"
+                f"this agent is for the {self.config.pack_name} pack, and this game has the {config.pack_name} pack"
             )
-        masks = np.ascontiguousarray(masks != 0)
-        if not (allows := masks.any(axis=1)).all():
-            raise PiquetError(f"mask {np.argmin(allows)} allows nothing: ask an agent only on its own turn")
-        return observations, masks
 
 
 class Policy(Agent):
     """An agent with explicit probabilities. Subclasses give `policy`."""
 
     def probabilities(self, observations: Any, action_masks: Any) -> np.ndarray:
-        return self.policy(*self.checked(observations, action_masks))
+        observations, masks = self.checked(observations, action_masks)
+        return _where_asked(self.policy, lambda: masks.astype(np.float64), observations, masks)
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
         return draw(self.policy(observations, masks), keys)
+
+
+def _where_asked(answer: Callable[..., np.ndarray], passes: Callable[[], np.ndarray], *rows: np.ndarray) -> np.ndarray:
+    """`answer(*rows)`, but for those observations, such as a finished game's, that ask for nothing."""
+    asked = rows[0][:, OWN.asked : OWN.over].any(axis=1)
+    if len(asked) and asked.all():
+        return answer(*rows)
+    answers = passes()
+    if asked.any():
+        answers[asked] = answer(*(each[asked] for each in rows))
+    return answers
+
+
+def within(probabilities: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """The probabilities given that the action is allowed; uniform where no allowed action has any."""
+    rows = np.flatnonzero(((probabilities > 0) > masks).any(axis=1))
+    kept = probabilities[rows] * masks[rows]
+    kept = np.where(kept.any(axis=1, keepdims=True), kept, masks[rows])
+    probabilities[rows] = kept / kept.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def is_cheap(agent: Any) -> bool:
+    """Whether an agent can be asked about millions of positions.
+
+    It says so with an attribute, `cheap`. One that does not is taken to be cheap if it has `probabilities`.
+    """
+    return hasattr(agent, "probabilities") and bool(getattr(agent, "cheap", True))
+
+
+def require_game(agent: Any, config: Config) -> None:
+    if isinstance(agent, Agent):
+        agent.require_game(config)
 
 
 def certain(actions: np.ndarray, width: int) -> np.ndarray:

@@ -10,16 +10,21 @@ import numpy as np
 
 from piquet_agents.deduction import CLUE, SINKS, card_chances, open_places, weigh_hands
 from piquet_agents.knowledge import ASKED_DISCARD, NOT_ASKED, entry, plane, question
+from piquet_agents.legality import adds_up
 from piquet_agents.worlds import MOST_MOVES, imagine
+from piquet_env.cards import ALL_CARDS
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.state import blank_games
-from piquet_env.errors import PiquetError, flag, whole
+from piquet_env.errors import PiquetError, as_array, brief, flag, whole
 from piquet_env.layout import ROUNDS, SEAT
+from piquet_env.memory import require_memory
 from piquet_env.state import State
 from piquet_env.view import checked_observations
 
 _MOST_HANDS = math.comb(20, 12)
+_LARGEST_KEY = 2**63 - 1
+_BYTES_A_WORLD = 420
 
 
 class Impossible(PiquetError):
@@ -45,6 +50,8 @@ class Belief:
         config.require_two_players("a belief")
         seen = checked_observations(observation, config, batch=False).copy()
         self._set_up(seen, config, blank_games(config), flag("weighted", weighted))
+        if not adds_up(seen, self.rules[0]):
+            raise Impossible
 
     @classmethod
     def of(cls, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool) -> "Belief":
@@ -56,7 +63,6 @@ class Belief:
     def _set_up(self, seen: np.ndarray, config: Config, rules: np.ndarray, weighted: bool) -> None:
         self.seen, self.config, self.rules, self.weighted = seen, config, rules, weighted
         self._sinks = SINKS if weighted else 1.0
-        self._clues = np.zeros(ROUNDS, CLUE)
 
     @cached_property
     def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,9 +71,8 @@ class Belief:
         if not 0 < room <= _MOST_HANDS or not any(entry(self.seen, who, SEAT.elder) for who in range(2)):
             raise Impossible
         hands, weights = np.empty(room, np.int64), np.empty(room)
-        found = weigh_hands(
-            self.seen, self.rules[0], self._clues, self._sinks, self.weighted, np.empty(8), hands, weights
-        )
+        clues = np.zeros(ROUNDS, CLUE)
+        found = weigh_hands(self.seen, self.rules[0], clues, self._sinks, self.weighted, np.empty(8), hands, weights)
         if not found:
             raise Impossible
         return hands[:found], weights[:found] / weights[:found].sum()
@@ -91,12 +96,14 @@ class Belief:
 
     def spread(self, n: int, key: int) -> np.ndarray:
         """`n` indices of `hands`, evenly spaced through the weights, which covers them better than free draws."""
-        return spaced(self.weights, n, key)
+        return spaced(self.weights, whole("n", n), whole("key", key, 0, _LARGEST_KEY))
 
     def worlds(self, n: int, key: int, which: np.ndarray | None = None) -> Worlds:
         """Engine records for search: with `which` of `hands`, or else a fair sample in random order."""
+        n, key = whole("n", n), whole("key", key, 0, _LARGEST_KEY)
+        require_memory(n * _BYTES_A_WORLD, f"a sample of {n:,} games", "ask for fewer")
         if which is not None:
-            hands = self._weighed[0][which]
+            hands = self._chosen(which)
         elif self.weighted and question(self.seen) <= ASKED_DISCARD:
             hands = np.zeros(n, np.int64)
         else:
@@ -108,17 +115,24 @@ class Belief:
 
     def follow(self, which: int) -> State:
         """The game with one of `hands`, played as far as a rough draft of an observation can be followed."""
-        return self._states(self._imagine(self._weighed[0][which : which + 1], 0)[0])[0]
+        return self._states(self._imagine(self._chosen([which]), 0)[0])[0]
+
+    def _chosen(self, which: Any) -> np.ndarray:
+        hands, places = self._weighed[0], as_array("which", which)
+        if places.ndim != 1 or places.dtype.kind not in "iu" or ((places < -len(hands)) | (places >= len(hands))).any():
+            raise PiquetError(f"which must be indices of the {len(hands):,} hands, not {brief(which)}")
+        return hands[places]
 
     def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
         n = len(hands)
-        worlds = Worlds(self.rules.repeat(n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+        worlds = Worlds(blank_games(self.config, n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
         return worlds, imagine(
-            self.seen, hands, self.weighted, self._sinks, key, self._clues, self.seen.copy(), *worlds
+            self.seen, hands, self.weighted, self._sinks, key, np.zeros(ROUNDS, CLUE), self.seen.copy(), *worlds
         )
 
     def holding(self, cards: int) -> "Belief":
         """This belief, told that he holds these cards."""
+        cards = whole("a mask of cards", cards, 0, ALL_CARDS)
         narrower, fits = copy.copy(self), self.hands & cards == cards
         if not fits.any():
             raise Impossible
@@ -141,7 +155,7 @@ class Belief:
 
     def _states(self, worlds: Worlds) -> list[State]:
         return [
-            State.resumed(
+            State._resumed(
                 self.config, worlds.games[row : row + 1].copy(), worlds.packs[row], moves[moves >= 0].tolist()
             )
             for row, moves in enumerate(worlds.moves)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from piquet_agents.heuristic import keeping_worth, point_suit
-from piquet_agents.knowledge import entry, failed_suits, known_held, number, outstanding, own_seat, plane
-from piquet_env.actions import FIRST_DISCARD, FIRST_POINT, FIRST_SEQUENCE, FIRST_SET, PASS, Action
+from piquet_agents.heuristic import keeping_worth
+from piquet_agents.knowledge import entry, failed_suits, heard_calls, known_held, number, outstanding, own_seat, plane
+from piquet_env.actions import PASS, Action
 from piquet_env.cards import COURT_CARDS, Cards
 from piquet_env.engine.bits import bit, count, gather, has, lowest, nth
 from piquet_env.engine.chance import fork, fraction
 from piquet_env.engine.declare import rounds_of
-from piquet_env.engine.holdings import HEIGHT, NO_CEILING, SIZE, best_call, open_calls, pips_of, use_up
+from piquet_env.engine.holdings import NO_CEILING, best_call, open_calls, pips_of, point_suit, use_up
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, HAND_SIZE, POINT, SETS, Game
 from piquet_env.layout import OWN, ROUNDS, SEAT
@@ -20,29 +20,6 @@ CLUE = np.dtype((np.record, [(name, "i8") for name in ("calls", "least", "stands
 # The model of a sensible opponent. No weight is ever 0, so one who is not sensible is still in the belief.
 SINKS = 0.03  # how often he calls at random, and not his best
 _DISCARDS_BELOW, _SOFTNESS, _WHIM = 5.0, 1.5, 0.01
-
-
-@kernel
-def calls_of_size(round_: int, size: int) -> int:
-    first = FIRST_POINT if round_ == 0 else FIRST_SEQUENCE if round_ < 5 else FIRST_SET
-    end = FIRST_SEQUENCE if round_ == 0 else FIRST_SET if round_ < 5 else FIRST_DISCARD
-    calls = 0
-    for call in range(first, end):
-        calls |= bit(call - PASS) if SIZE[call] == size else 0
-    return calls
-
-
-@kernel
-def heard_calls(seen: np.ndarray, who: int, round_: int) -> int:
-    """The calls that sound like his in this round; none if he has not spoken."""
-    if entry(seen, who, SEAT.passed + round_):
-        return 1
-    calls = calls_of_size(round_, entry(seen, who, SEAT.size + round_))
-    height = entry(seen, who, SEAT.height + round_) - 1
-    if height >= 0:
-        for call in range(FIRST_SEQUENCE, FIRST_DISCARD):
-            calls &= ~bit(call - PASS) if HEIGHT[call] != height else -1
-    return calls
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy, forks
+from piquet_agents.base import Policy, forks, require_game, within
 from piquet_agents.knowledge import discard_bounds, discarding
 from piquet_env.actions import FIRST_DISCARD, PASS, discard_sets
 from piquet_env.config import Config
@@ -46,6 +46,9 @@ class _Converted(Policy):
         super().__init__(config)
         self.inner, self.key = inner, getattr(inner, "key", 0)
 
+    def require_game(self, config: Config) -> None:
+        require_game(self.inner, config)
+
     def bounds(self, observations: np.ndarray) -> np.ndarray:
         """[n, (fewest, most)]"""
         out = np.empty((len(observations), 2), np.int64)
@@ -85,6 +88,8 @@ class SetsFromCards(_Converted):
             actions[others] = self.inner.choose(observations[others], narrow, keys[others])
         if putting_out.any():
             actions[putting_out] = self._pick_sets(observations[putting_out], keys[putting_out])
+        if (barred := ~masks[np.arange(len(masks)), actions]).any():
+            actions[barred] = super().choose(observations[barred], masks[barred], keys[barred])
         return actions
 
     def _pick_sets(self, observations: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -108,7 +113,7 @@ class SetsFromCards(_Converted):
             probabilities[others, :FIRST_DISCARD] = self.inner.policy(observations[others], narrow)
         if putting_out.any():
             probabilities[putting_out, FIRST_DISCARD:] = self._sum_over_orders(observations[putting_out])
-        return probabilities
+        return within(probabilities, masks)
 
     def _sum_over_orders(self, observations: np.ndarray) -> np.ndarray:
         """The order of picks is not observed, so all the orders that reach a set meet in one position."""
@@ -162,6 +167,7 @@ class CardsFromSets(_Converted):
         np.put_along_axis(chosen, by_slot, (weights / np.maximum(left, 1)) @ members * (1 - picked), axis=1)
         chosen[:, PASS] = (weights * (left == 0)).sum(axis=1)
         # Picks that the policy would never have made leave it no opinion.
+        chosen *= masks[rows]
         chosen = np.where(chosen.any(axis=1, keepdims=True), chosen, masks[rows])
         probabilities = inner[:, :FIRST_DISCARD].copy()
         probabilities[rows] = chosen / chosen.sum(axis=1, keepdims=True)

@@ -7,11 +7,11 @@ discards for simulation to check, and makes the calls. Cards are chosen by the s
 import numpy as np
 
 from piquet_agents.belief import Belief, Worlds
-from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, discard_actions, plane, question
+from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, plane, question
 from piquet_agents.neural import NetworkAgent
 from piquet_agents.pimc import solved_values
 from piquet_agents.search import Searcher
-from piquet_agents.selfplay import selfplay
+from piquet_agents.selfplay import selfplay_1
 from piquet_agents.simulation import likely_discards, race
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
@@ -67,7 +67,7 @@ class ExpertAgent(Searcher):
         super().__init__(config, seed, threads)
         self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)
         self.by_sets = config.but(discard="set")
-        self.network: NetworkAgent = selfplay(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
+        self.network: NetworkAgent = selfplay_1(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
 
     def _prior(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
         mask = np.zeros((1, self.by_sets.num_actions), bool)
@@ -93,21 +93,20 @@ class ExpertAgent(Searcher):
             weights = weights * self._likelihoods(belief.worlds(len(which), key, which))
         return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
 
-    def _discard(self, belief: Belief, key: int) -> int:
-        legal = np.arange(*discard_actions(belief.seen, self.rules[0]))
+    def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
         prior = self._prior(belief.seen, legal)
-        hand, pack = gather(belief.seen, OWN.hand), self.rules["pack"][0]
+        hand, pack = gather(belief.seen, OWN.hand), int(self.rules["pack"][0])
         proposed = [
             discarded_by(pack, hand, action) for action in legal[np.argsort(-prior, kind="stable")[:_PROPOSALS]]
         ]
-        sets = np.union1d(proposed, likely_discards(belief.seen, self.rules, _BY_RULE_OF_THUMB))
+        sets = np.union1d(proposed, likely_discards(belief.seen, self.rules, legal, _BY_RULE_OF_THUMB))
         finalists, values = race(belief, sets, _PLAYOUTS_A_SAMPLE * self.samples, key)
         return int(finalists[values.argmax()])
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
         belief, asked = Belief.of(seen, self.config, self.rules, True), question(seen)
         if asked == ASKED_DISCARD:
-            return self._discard(belief, key)
+            return self._discard(belief, legal, key)
         merits = self._prior(seen, legal)
         if asked >= ASKED_LEAD:
             merits = self._card_values(belief, key)[legal] + self.trust * np.log(merits + 1e-4)

@@ -1,13 +1,13 @@
 """An observation as the network's 0/1 inputs: a row for each suit, and one for the table.
 
-Stored weights depend on every entry here. A change needs a new weights format that keeps this one.
+Stored weights depend on every entry here, so it uses only the rules and the observation, and nothing of any agent's.
+A change needs a new weights format that keeps this one.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from piquet_agents.heuristic import masters, point_suit
 from piquet_agents.knowledge import (
     declared,
     entry,
@@ -25,8 +25,9 @@ from piquet_env.actions import FIRST_DISCARD, PASS
 from piquet_env.cards import CLUBS, TEN, Cards
 from piquet_env.engine.bits import above, bit, count, gather, has, highest, rank_of, spread, suit_cards, wide
 from piquet_env.engine.exchange import FIRST_OF_SIZE
-from piquet_env.engine.holdings import HEIGHT, SIZE, best_call, calls_in, pips_of
+from piquet_env.engine.holdings import HEIGHT, SIZE, best_call, calls_in, pips_of, point_suit
 from piquet_env.engine.jit import kernel
+from piquet_env.engine.play import masters
 from piquet_env.engine.state import SEQUENCES, Game
 from piquet_env.layout import OWN, SEAT
 

@@ -18,12 +18,13 @@ from piquet_agents.knowledge import (
     question,
     table_cards,
 )
-from piquet_env.actions import PASS, Action
-from piquet_env.cards import ACE, KING, QUEEN, TEN, Card, Cards
+from piquet_env.actions import FIRST_DISCARD, PASS, Action
+from piquet_env.cards import ACE, ALL_CARDS, KING, QUEEN, TEN, Card, Cards
 from piquet_env.engine.bits import above, bit, count, gather, has, highest, lowest, rank_of, suit_cards, suit_of
-from piquet_env.engine.holdings import best_call, longest_suit, point_cards
+from piquet_env.engine.exchange import discarded_by
+from piquet_env.engine.holdings import best_call, point_suit
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.play import playable
+from piquet_env.engine.play import masters, playable
 from piquet_env.engine.state import ELDER, Game, counting_cards
 from piquet_env.layout import OWN, SEAT
 
@@ -33,11 +34,6 @@ _IN_POINT = (0.0, 0.0, 0.0, 1.5, 3.5, 5.5, 6.0, 6.0, 6.0)  # by the point's leng
 _TOWARDS_QUINT = (0.0, 0.0, 0.0, 1.0, 5.0, 14.0)  # by cards held of the five
 _TOWARDS_QUATORZE = (0.0, 0.0, 0.4, 4.5, 14.0)  # by cards held of the four
 _WORTH_A_DRAW = (6.5, 5.0)  # to elder, to younger
-
-
-@kernel
-def point_suit(hand: Cards) -> Cards:
-    return suit_of(lowest(point_cards(hand, longest_suit(hand)))) if hand else 0
 
 
 @kernel
@@ -82,12 +78,6 @@ def choose_discards(hand: Cards, out: Cards, fewest: int, most: int, elder: bool
 
 
 @kernel
-def masters(mine: Cards, theirs: Cards) -> Cards:
-    """Those of my cards of one suit that none of theirs can beat."""
-    return mine & above(highest(theirs)) if theirs else mine
-
-
-@kernel
 def _lead(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
     best, choice = -np.inf, 0
     for suit in range(4):
@@ -129,8 +119,8 @@ def _throw(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
 
 
 @kernel
-def choose_card(seen: np.ndarray, rules: Game) -> Card:
-    hand, counting = gather(seen, OWN.hand), counting_cards(rules)
+def choose_card(seen: np.ndarray, rules: Game, allowed: Cards) -> Card:
+    hand, counting = gather(seen, OWN.hand) & allowed, counting_cards(rules)
     led, best = table_cards(seen, rules)
     legal = playable(hand, led)
     if legal & (legal - 1) == 0:
@@ -149,28 +139,55 @@ def choose_card(seen: np.ndarray, rules: Game) -> Card:
 
 
 @kernel
+def _sensible_discards(seen: np.ndarray, rules: Game) -> Cards:
+    fewest, most = discard_bounds(seen, rules)
+    hand, out = gather(seen, OWN.hand), gather(seen, OWN.discards)
+    return choose_discards(hand, out, fewest, most, own_seat(seen, rules) == ELDER)
+
+
+@kernel
 def sensible_action(seen: np.ndarray, rules: Game, calls: int) -> Action:
     """`calls` is the legal calls, if he is asked for one."""
     asked = question(seen)
     if asked >= ASKED_LEAD:
-        return choose_card(seen, rules)
+        return choose_card(seen, rules, ALL_CARDS)
     if asked != ASKED_DISCARD:
         return best_call(calls)
-    fewest, most = discard_bounds(seen, rules)
-    hand, out = gather(seen, OWN.hand), gather(seen, OWN.discards)
-    return discarding(seen, rules, choose_discards(hand, out, fewest, most, own_seat(seen, rules) == ELDER))
+    return discarding(seen, rules, _sensible_discards(seen, rules))
+
+
+@kernel
+def nearest_discard(seen: np.ndarray, rules: Game, plan: Cards, mask: np.ndarray) -> Action:
+    """The allowed action that comes nearest to putting these cards out: the fewest changes, then the least lost."""
+    hand, out, elder = gather(seen, OWN.hand), gather(seen, OWN.discards), own_seat(seen, rules) == ELDER
+    least, choice = np.inf, PASS
+    for action in range(len(mask)):
+        if mask[action]:
+            cards = discarded_by(rules.pack, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
+            cost = 100.0 * count((out | cards) ^ plan)
+            while cards:
+                cost += keeping_worth(lowest(cards), hand, out, point_suit(hand), elder)
+                cards &= cards - 1
+            if cost < least:
+                least, choice = cost, action
+    return choice
 
 
 @kernel
 def _choose_all(observations: np.ndarray, masks: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
-        out[row] = sensible_action(observations[row], rules[0], legal_calls_in(masks[row]))
+        seen, mask = observations[row], masks[row]
+        out[row] = sensible_action(seen, rules[0], legal_calls_in(mask))
+        if not mask[out[row]] and question(seen) == ASKED_DISCARD:
+            out[row] = nearest_discard(seen, rules[0], _sensible_discards(seen, rules[0]), mask)
+        elif not mask[out[row]]:
+            out[row] = choose_card(seen, rules[0], gather(mask, 0))
 
 
 class HeuristicAgent(Policy):
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)
-        _choose_all(observations, masks, self.rules, actions)
+        _choose_all(observations, masks.view(np.int8), self.rules, actions)
         return actions
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

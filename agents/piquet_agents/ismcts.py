@@ -11,6 +11,7 @@ from piquet_agents.knowledge import ASKED_DISCARD, question
 from piquet_agents.playout import lead_of, play_out, sensible_move
 from piquet_agents.search import Searcher
 from piquet_agents.simulation import likely_discards, take
+from piquet_agents.threads import in_pieces
 from piquet_env.config import Config
 from piquet_env.engine.bits import count, wide
 from piquet_env.engine.holdings import SIZE
@@ -88,7 +89,8 @@ def _descend(game: Game, tree: np.ndarray, choices: np.ndarray, usual: int, expl
 def _search(
     worlds: np.ndarray,
     choices: np.ndarray,
-    iterations: int,
+    first: int,
+    end: int,
     explore: float,
     tree: np.ndarray,
     baselines: np.ndarray,
@@ -97,7 +99,7 @@ def _search(
 ) -> int:
     game, me = spare[0], wide(worlds[0].turn)
     usual = choices[0] if worlds[0].phase == EXCHANGE else sensible_move(worlds[0], room)
-    for iteration in range(iterations):
+    for iteration in range(first, end):
         world = iteration % len(worlds)
         if iteration == world:
             # Results count from what the heuristic gets in the same game, which takes out the luck of the cards.
@@ -111,11 +113,12 @@ def _search(
             tree[node].visits += 1
             tree[node].total += lead_of(game, me) - baselines[world]
             node = tree[node].parent
-    best = _child(tree, _ROOT, usual)
+    best, most = choices[0], -1
     for choice in choices:
-        node = _child(tree, _ROOT, choice)
-        best = node if tree[node].visits > tree[best].visits else best
-    return tree[best].label
+        visits = 2 * tree[_child(tree, _ROOT, choice)].visits + (choice == usual)  # a tie goes to the heuristic
+        if visits > most:
+            best, most = choice, visits
+    return best
 
 
 class IsmctsAgent(Searcher):
@@ -136,10 +139,12 @@ class IsmctsAgent(Searcher):
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
         discarding = question(seen) == ASKED_DISCARD
-        choices = likely_discards(seen, self.rules, _DISCARDS_TRIED) if discarding else legal
+        choices = likely_discards(seen, self.rules, legal, _DISCARDS_TRIED) if discarding else legal
         # In the exchange the draws matter most, so each iteration has its own.
         games = self.iterations if discarding else 1 + self.iterations // 8
         worlds = Belief.of(seen, self.config, self.rules, self.weighted).worlds(games, key).games
         tree = np.zeros(6 * self.iterations + 4 * _LONGEST_PATH, _NODE)
         scratch = np.empty(games), worlds[:1].copy(), seen.copy()
-        return int(_search(worlds, choices, self.iterations, self.exploration, tree, *scratch))
+        for piece in in_pieces(self.iterations, 10_000):
+            best = _search(worlds, choices, piece.start, piece.stop, self.exploration, tree, *scratch)
+        return int(best)

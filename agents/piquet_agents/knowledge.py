@@ -6,10 +6,11 @@ from an observation is within the observation space, but nothing here assumes th
 
 import numpy as np
 
-from piquet_env.actions import FIRST_DISCARD, PASS, Action
+from piquet_env.actions import FIRST_DISCARD, FIRST_POINT, FIRST_SEQUENCE, FIRST_SET, PASS, Action
 from piquet_env.cards import Card, Cards
 from piquet_env.engine.bits import bit, count, gather, lowest, suit_cards, suit_of, wide
 from piquet_env.engine.exchange import FIRST_OF_SIZE, discard_id, exchange_limits
+from piquet_env.engine.holdings import HEIGHT, SIZE
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.play import beats
 from piquet_env.engine.state import HAND_SIZE, PACK_CARDS, Game, Seat
@@ -160,6 +161,29 @@ def discard_actions(seen: np.ndarray, rules: Game) -> tuple[Action, Action]:
     """The range of legal discard sets, whichever `discard` the game has."""
     fewest, most = discard_bounds(seen, rules)
     return FIRST_OF_SIZE[rules.pack, fewest], FIRST_OF_SIZE[rules.pack, most + 1]
+
+
+@kernel
+def calls_of_size(round_: int, size: int) -> int:
+    first = FIRST_POINT if round_ == 0 else FIRST_SEQUENCE if round_ < 5 else FIRST_SET
+    end = FIRST_SEQUENCE if round_ == 0 else FIRST_SET if round_ < 5 else FIRST_DISCARD
+    calls = 0
+    for call in range(first, end):
+        calls |= bit(call - PASS) if SIZE[call] == size else 0
+    return calls
+
+
+@kernel
+def heard_calls(seen: np.ndarray, who: int, round_: int) -> int:
+    """The calls that sound like his in this round; none if he has not spoken."""
+    if entry(seen, who, SEAT.passed + round_):
+        return 1
+    calls = calls_of_size(round_, entry(seen, who, SEAT.size + round_))
+    height = entry(seen, who, SEAT.height + round_) - 1
+    if height >= 0:
+        for call in range(FIRST_SEQUENCE, FIRST_DISCARD):
+            calls &= ~bit(call - PASS) if HEIGHT[call] != height else -1
+    return calls
 
 
 @kernel

@@ -13,11 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from piquet_agents.base import is_cheap
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, unknown
 from piquet_env.plugins import plugin
 from piquet_env.seat import actor_of
+from piquet_env.view import observation_array
 
 # Imported only when asked for, so that `random` does not wait for the searchers.
 NAMED = {
@@ -28,7 +30,7 @@ NAMED = {
     "selfplay": "piquet_agents.selfplay:selfplay",
     "expert": "piquet_agents.expert:ExpertAgent",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
-    "selfplay-1": "piquet_agents.selfplay:selfplay",
+    "selfplay-1": "piquet_agents.selfplay:selfplay_1",
     "expert-1": "piquet_agents.expert:ExpertAgent",
 }
 ANY_TABLE = ("random", "heuristic")
@@ -101,13 +103,20 @@ class _AtRoundTable:
     """A two-player agent, shown only the deal that it is playing."""
 
     def __init__(self, agent: Any, size: int):
-        self.agent, self.size = agent, size
+        self.agent, self.size, self.cheap = agent, size, is_cheap(agent)
+        if hasattr(agent, "probabilities"):
+            self.probabilities = self._probabilities
+
+    def _deals(self, observations: Any) -> np.ndarray:
+        return np.ascontiguousarray(np.atleast_1d(observation_array(observations))[..., : self.size])
+
+    def _probabilities(self, observations: Any, action_masks: Any) -> Any:
+        return self.agent.probabilities(self._deals(observations), action_masks)
 
     def act(self, observations: Any, action_masks: Any, game_ids: Any = None) -> Any:
-        deals = np.ascontiguousarray(np.asarray(observations)[..., : self.size])
         if game_ids is None:
-            return getattr(self.agent, "act", self.agent)(deals, action_masks)
-        return actor_of(self.agent)(deals, action_masks, game_ids)
+            return getattr(self.agent, "act", self.agent)(self._deals(observations), action_masks)
+        return actor_of(self.agent)(self._deals(observations), action_masks, game_ids)
 
 
 def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
@@ -117,7 +126,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
         raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
     if config.accounts:
         pair = config.two_handed()
-        return _AtRoundTable(load(spec, seed, **pair.options()), pair.observation_size)
+        return _AtRoundTable(load(spec, seed, config=pair), pair.observation_size)
     name, settings = split_spec(os.fspath(spec))
     if name in NAMED:
         if config.seats > 2 and name not in ANY_TABLE:
@@ -130,7 +139,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     if name and path.exists():
         return _build(name, _from_file, settings, path / WEIGHTS_FILE if path.is_dir() else path, config, seed)
     if _FACTORY.fullmatch(name) and name.split(":")[0] not in NAMED:
-        return _from_factory(name, seed, options | settings)
+        return _from_factory(name, seed, (config.options() if "config" in options else options) | settings)
     if path.suffix or len(path.parts) > 1:
         raise PiquetError(f"there is no file {name}")
     raise unknown("agent", name, [*NAMED, "a file", "module:factory"])

@@ -15,7 +15,7 @@ from piquet_agents.network import Shape, forward, set_matrix
 from piquet_agents.storage import Tensors, trained_for, write_tensors
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, real, whole
+from piquet_env.errors import Diverged, PiquetError, real, whole
 
 _ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
 
@@ -23,7 +23,8 @@ _ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
 def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
     """Probabilities in proportion to exp(logit / temperature); at 0, shared among the greatest."""
     logits = logits - logits.max(axis=1, keepdims=True)
-    weights = np.exp(logits / temperature, dtype=np.float64) if temperature else logits == 0
+    with np.errstate(over="ignore"):  # a temperature below float32's range would divide by zero
+        weights = np.exp(logits / temperature, dtype=np.float64) if temperature > 1e-30 else logits == 0
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -62,6 +63,8 @@ class NetworkAgent(Policy):
         if masks.shape[1] > FIRST_DISCARD:
             by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
             parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
+        if not all(np.isfinite(part).all() for part in parts):
+            raise Diverged("the network's output")
         logits = np.where(masks, np.hstack(parts), -np.inf)
         if self.judge_table is None or masks.shape[1] == FIRST_DISCARD:
             return logits

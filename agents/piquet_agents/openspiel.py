@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy
+from piquet_agents.base import Policy, within
 from piquet_agents.belief import Belief
 from piquet_agents.discards import in_mode
 from piquet_agents.loading import load
@@ -63,7 +63,7 @@ class _FromPolicy(Policy):
             (world,) = Belief.of(seen, self.config, self.rules, False).sample_states(1)
             for action, chance in self.theirs.action_probabilities(self.game.state_like(world)).items():
                 probabilities[row, action] = chance
-        return probabilities
+        return within(probabilities, masks)
 
 
 def policy_agent(game: PiquetGame, policy: Any, seed: int = 0, discard: str = "set") -> Policy:

@@ -10,6 +10,7 @@ from piquet_agents.belief import Belief, spaced
 from piquet_agents.knowledge import ASKED_DISCARD, ASKED_LEAD, entry, number, question, table_cards
 from piquet_agents.search import Searcher
 from piquet_agents.simulation import likely_discards, outcomes, race
+from piquet_agents.threads import in_pieces
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
 from piquet_env.engine.chance import fork
@@ -50,7 +51,9 @@ def solved_values(belief: Belief, hands: np.ndarray, weights: np.ndarray, sample
         which, repeats = np.unique(spaced(weights, samples, key), return_counts=True)
         hands, weights = hands[which], repeats / samples
     rules, values = belief.rules[0], np.zeros(32)
-    _solve_all(belief.seen, rules, hands, weights, _memory(counting_cards(rules)), np.zeros(32), values)
+    memory, room = _memory(counting_cards(rules)), np.zeros(32)
+    for piece in in_pieces(len(hands), 64):
+        _solve_all(belief.seen, rules, hands[piece], weights[piece], memory, room, values)
     return values
 
 
@@ -79,7 +82,7 @@ class PimcAgent(Searcher):
         if asked >= ASKED_LEAD:
             return legal, solved_values(belief, belief.hands, belief.weights, self.samples, key)[legal]
         if asked == ASKED_DISCARD:
-            sets = likely_discards(belief.seen, self.rules, max(finalists, min(32, self.samples)))
+            sets = likely_discards(belief.seen, self.rules, legal, max(finalists, min(32, self.samples)))
             return race(belief, sets, PLAYOUTS_A_SAMPLE * self.samples, key, finalists)
         results = outcomes(belief, legal, max(8, self.samples), key)
         # Sinking seldom pays, so it is credited only with what it gains beyond doubt.

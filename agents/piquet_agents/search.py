@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from piquet_agents.base import Agent, cores, digest, in_threads
-from piquet_agents.knowledge import ASKED_DISCARD, discarding, question
+from piquet_agents.base import Agent, digest
+from piquet_agents.heuristic import nearest_discard
+from piquet_agents.knowledge import ASKED_DISCARD, discard_actions, discarding, question
 from piquet_agents.simulation import put_back
+from piquet_agents.threads import cores, in_threads
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork
 from piquet_env.errors import whole
@@ -15,6 +17,8 @@ _PLANS_KEPT = 20_000
 class Searcher(Agent):
     """Subclasses give `decide`. `threads` of 0 is one a core; it does not change the choices."""
 
+    cheap = False
+
     def __init__(self, config: Config, seed: int | None, threads: int):
         config.require_two_players("search")
         super().__init__(config, seed)
@@ -22,16 +26,16 @@ class Searcher(Agent):
         self._plans: dict[int, int] = {}
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
-        """One of the `legal` actions or, for a discard, the mask of all the cards to put out."""
+        """One of the `legal` actions. For a discard they are sets, and the answer is the mask of the set's cards."""
         raise NotImplementedError
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
         actions = masks.argmax(axis=1)
         open_rows = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
 
-        def work(rows: range) -> None:
-            for row in open_rows[rows]:
-                actions[row] = self._action(observations[row], masks[row], int(keys[row]))
+        def work(place: int) -> None:
+            row = open_rows[place]
+            actions[row] = self._action(observations[row], masks[row], int(keys[row]))
 
         in_threads(work, len(open_rows), self.threads)
         return actions
@@ -39,12 +43,16 @@ class Searcher(Agent):
     def _action(self, seen: np.ndarray, mask: np.ndarray, key: int) -> int:
         if question(seen) != ASKED_DISCARD:
             return self.decide(seen, np.flatnonzero(mask), key)
+        plan = self._plan(seen) if self.config.discard == "cards" else self.decide(seen, np.flatnonzero(mask), key)
+        action = discarding(seen, self.rules[0], plan)
+        return action if mask[action] else nearest_discard(seen, self.rules[0], plan, mask.view(np.int8))
+
+    def _plan(self, seen: np.ndarray) -> int:
+        """Each pick must arrive at the same plan, so its randomness comes from the hand alone."""
         dealt = put_back(seen)
-        if self.config.discard == "cards":
-            # Each pick must arrive at the same plan, so its randomness comes from the hand alone.
-            key = fork(self.key, digest(dealt) >> 1)
+        key = fork(self.key, digest(dealt) >> 1)
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _PLANS_KEPT:
                 self._plans.clear()
-            plan = self._plans[key] = self.decide(dealt, np.flatnonzero(mask), key)
-        return discarding(seen, self.rules[0], plan)
+            plan = self._plans[key] = self.decide(dealt, np.arange(*discard_actions(dealt, self.rules[0])), key)
+        return plan

@@ -3,11 +3,13 @@
 import numpy as np
 
 from piquet_agents.belief import Belief
-from piquet_agents.heuristic import choose_discards, keeping_worth, point_suit
-from piquet_agents.knowledge import discard_actions, discard_bounds, own_seat
+from piquet_agents.heuristic import choose_discards, keeping_worth
+from piquet_agents.knowledge import discard_bounds, own_seat
 from piquet_agents.playout import lead_of, play_out
+from piquet_agents.threads import in_pieces
 from piquet_env.engine.bits import bit, count, gather, lowest, wide
 from piquet_env.engine.exchange import discarded_by, draw, put_out
+from piquet_env.engine.holdings import point_suit
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, EXCHANGE, Game
 from piquet_env.engine.step import apply, ask
@@ -17,28 +19,25 @@ _A_DRAW = 5.0  # roughly what a card must be worth to be kept
 
 
 @kernel
-def _static_merits(seen: np.ndarray, rules: Game, sets: np.ndarray, merits: np.ndarray) -> int:
+def _static_merits(seen: np.ndarray, rules: Game, legal: np.ndarray, sets: np.ndarray, merits: np.ndarray) -> None:
     hand, elder = gather(seen, OWN.hand), own_seat(seen, rules) == ELDER
     fewest, most = discard_bounds(seen, rules)
-    usual, found = choose_discards(hand, 0, fewest, most, elder), 0
-    first, end = discard_actions(seen, rules)
-    for action in range(first, end):
-        cards = sets[found] = discarded_by(rules.pack, hand, action)
+    usual = choose_discards(hand, 0, fewest, most, elder)
+    for place in range(len(legal)):
+        cards = sets[place] = discarded_by(rules.pack, hand, legal[place])
         merit, point, gone = _A_DRAW * count(cards), point_suit(hand & ~cards), 0
         while gone != cards:
             card = lowest(cards & ~gone)
             merit -= keeping_worth(card, hand & ~gone, gone, point, elder)
             gone |= bit(card)
-        merits[found] = np.inf if cards == usual else merit + 2 * count(hand & ~cards & point)
-        found += 1
-    return found
+        merits[place] = np.inf if cards == usual else merit + 2 * count(hand & ~cards & point)
 
 
-def likely_discards(seen: np.ndarray, rules: np.ndarray, most: int) -> np.ndarray:
+def likely_discards(seen: np.ndarray, rules: np.ndarray, legal: np.ndarray, most: int) -> np.ndarray:
     """The sets of cards that are worth trying, the heuristic's own first. Nothing is put out yet."""
-    sets, merits = np.empty(4096, np.int64), np.empty(4096)
-    found = _static_merits(seen, rules[0], sets, merits)
-    return sets[np.argsort(-merits[:found], kind="stable")[:most]]
+    sets, merits = np.empty(len(legal), np.int64), np.empty(len(legal))
+    _static_merits(seen, rules[0], legal, sets, merits)
+    return sets[np.argsort(-merits, kind="stable")[:most]]
 
 
 @kernel
@@ -63,18 +62,20 @@ def outcome(game: Game, choice: int, room: np.ndarray) -> int:
 
 
 @kernel
-def _outcomes(worlds: np.ndarray, choices: np.ndarray, spare: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+def _outcomes(worlds: np.ndarray, choice: int, spare: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
     game = spare[0]
-    for row in range(len(choices)):
-        for column in range(len(worlds)):
-            spare[0] = worlds[column]
-            out[row, column] = outcome(game, choices[row], room)
+    for world in range(len(worlds)):
+        spare[0] = worlds[world]
+        out[world] = outcome(game, choice, room)
 
 
 def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:
     """[choices, games]: the points still to come after each choice, all on the same sampled games."""
     worlds, out = belief.worlds(games, key).games, np.empty((len(choices), games))
-    _outcomes(worlds, choices, worlds[:1].copy(), belief.seen.copy(), out)
+    spare, room = worlds[:1].copy(), belief.seen.copy()
+    for choice, results in zip(choices, out, strict=True):
+        for piece in in_pieces(games, 10_000):
+            _outcomes(worlds[piece], choice, spare, room, results[piece])
     return out
 
 

@@ -11,6 +11,7 @@ from piquet_env.config import Config
 from piquet_env.engine.play import playable
 from piquet_env.engine.state import PLAY, blank_games, counting_cards
 from piquet_env.errors import PiquetError, brief, whole
+from piquet_env.locks import Lock, one_at_a_time
 from piquet_env.start import is_list
 from piquet_env.state import State
 
@@ -31,12 +32,17 @@ class Solver:
         self.config = Config.of(**options)
         self.config.require_two_players("the solver")
         self.memory = Memory.new(counting_cards(blank_games(self.config)[0]))
+        self._lock = Lock()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Solver.__init__(self, config=state["config"])
 
     @property
     def nodes(self) -> int:
         """Trick-start nodes visited so far."""
         return int(self.memory.nodes[0])
 
+    @one_at_a_time
     def forget(self) -> None:
         self.memory.table[:] = 0
 
@@ -66,11 +72,14 @@ class Solver:
         node, card = self._position(hand, other, led, tricks, points)
         if card >= 0 or node[4]:
             return max(self._values(node, card).values())
-        return int(node_value(node, 0, self.memory))
+        with self._lock:
+            return int(node_value(node, 0, self.memory))
 
     def solve(self, state: State) -> dict[Card, int]:
         """`card_values` for the player to move in a game."""
-        game = state.games[0]
+        if not isinstance(state, State):
+            raise PiquetError(f"solve takes a State, not {brief(state)}")
+        game = state.clone().games[0]
         if game["phase"] != PLAY:
             raise PiquetError("the solver plays cards: this game is not at the play")
         if (state.config.seats, state.config.rules.small_cards_count) != (2, self.config.rules.small_cards_count):
@@ -80,6 +89,7 @@ class Solver:
         node = hands[me], hands[1 - me], tricks[me], tricks[1 - me], pique_needed(points[side], points[1 - side])
         return self._values(node, int(game["led"]))
 
+    @one_at_a_time
     def _values(self, node: Node, led: Card) -> dict[Card, int]:
         values = np.zeros(32)
         card_values(node, led, self.memory, values)

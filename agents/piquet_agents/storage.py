@@ -14,7 +14,8 @@ from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.files import replacing
 
-VERSIONS = {"weights": 1, "table": 1, "checkpoint": 1, "sequence form": 1}
+# Checkpoint 2 stores SB3's games in progress as facts, where 1 had the engine's bytes.
+VERSIONS = {"weights": 1, "table": 1, "checkpoint": 2, "sequence form": 1}
 Tensors = dict[str, np.ndarray]
 
 

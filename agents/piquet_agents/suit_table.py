@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from piquet_agents.heuristic import masters
 from piquet_env.cards import CLUBS, Cards
 from piquet_env.engine.bits import above, bit, count, has, highest, lowest, wide
 from piquet_env.engine.jit import kernel
+from piquet_env.engine.play import masters
 
 # From the side of "mine", who leads unless it says otherwise.
 SUIT = np.dtype(

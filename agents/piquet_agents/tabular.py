@@ -1,12 +1,14 @@
 """A policy that is a table: the probabilities of the legal actions, for each information state."""
 
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy, digest
+from piquet_agents.base import Policy, digest, within
 from piquet_agents.discards import in_mode
+from piquet_agents.legality import legal_masks
 from piquet_agents.storage import Tensors, trained_for, write_tensors
 from piquet_env.config import Config
 from piquet_env.engine.jit import kernel
@@ -40,24 +42,36 @@ def _copy_rows(first: np.ndarray, weights: np.ndarray, states: np.ndarray, place
             out[places[row] + action] = float(weights[first[state] + action]) / total if total > 0 else 1 / size
 
 
+def _require_rules(name: object, trained: Config, config: Config) -> None:
+    if (trained.rules, trained.declarations) != (config.rules, config.declarations):
+        raise PiquetError(
+            f"{name} is a table for rules={trained.rules.plain()!r} and declarations={trained.declarations!r} only"
+        )
+
+
 class TabularAgent(Policy):
     """State `i` has the key `keys[i]` and the weights `weights[first[i] : first[i + 1]]`."""
 
     def __init__(self, config: Config, keys: np.ndarray, first: np.ndarray, weights: np.ndarray, seed: int | None = 0):
         super().__init__(config, seed)
         self.keys, self.first, self.weights = keys, first, weights
-        self._order: np.ndarray | None = None
+
+    def require_game(self, config: Config) -> None:
+        super().require_game(config)
+        _require_rules("this agent", self.config, config)
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.keys)
+        return order, self.keys[order]
 
     def _find(self, keys: np.ndarray) -> np.ndarray:
         if len(keys) == len(self.keys) and np.array_equal(keys, self.keys):
             return np.arange(len(keys))
         if not len(self.keys):
             return np.full(len(keys), -1)
-        if self._order is None:
-            self._order = np.argsort(self.keys)
-            self._sorted = self.keys[self._order]
-        states, ascending = np.empty(len(keys), np.int64), np.argsort(keys)
-        states[ascending] = self._order[np.searchsorted(self._sorted, keys[ascending]).clip(max=len(self.keys) - 1)]
+        (order, in_order), states, ascending = self._sorted, np.empty(len(keys), np.int64), np.argsort(keys)
+        states[ascending] = order[np.searchsorted(in_order, keys[ascending]).clip(max=len(self.keys) - 1)]
         return np.where(self.keys[states] == keys, states, -1)
 
     def look_up(self, keys: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -70,8 +84,9 @@ class TabularAgent(Policy):
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         keys, probabilities = np.empty(len(masks), np.int64), np.zeros(masks.shape)
         _lone_deal_keys(observations.copy(), keys)
-        probabilities[masks] = self.look_up(keys, np.count_nonzero(masks, axis=1))
-        return probabilities
+        legal = legal_masks(observations, self.config)
+        probabilities[legal] = self.look_up(keys, np.count_nonzero(legal, axis=1))
+        return within(probabilities, masks)
 
     def save(self, path: str | PathLike, **about: Any) -> None:
         tensors = {"keys": self.keys, "first": self.first, "weights": self.weights}
@@ -81,11 +96,7 @@ class TabularAgent(Policy):
 def stored_table(
     path: str | PathLike, header: dict[str, Any], tensors: Tensors, config: Config, seed: int | None
 ) -> Policy:
-    trained = trained_for(path, header, config)
-    if (trained.rules, trained.declarations) != (config.rules, config.declarations):
-        raise PiquetError(
-            f"{path} is a table for rules={trained.rules.plain()!r} and declarations={trained.declarations!r} only"
-        )
+    _require_rules(path, trained_for(path, header, config), config)
     keys, first, weights = (tensors.get(name, np.zeros((0, 0))) for name in ("keys", "first", "weights"))
     kinds = (keys.dtype, first.dtype, keys.ndim, weights.ndim) == (np.int64, np.int32, 1, 1)
     if not (

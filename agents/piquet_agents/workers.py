@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from piquet_env.errors import PiquetError, require, whole
@@ -19,6 +20,21 @@ def _check_answers(address: str) -> None:
             raise PiquetError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """Ray swaps the loopback address for the machine's own unless this is off.
+
+    It reads the variable at import: its workers have yet to, and this process may have done so long ago.
+    """
+    from unittest.mock import patch
+
+    from ray._private import ray_constants
+
+    off = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
+    with patch.dict(os.environ, off), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+        yield
+
+
 class Workers:
     """With a `count` or an `address`, jobs go to Ray: to a local one, or to that cluster."""
 
@@ -26,23 +42,21 @@ class Workers:
         self.count, self.address = whole("workers", count, 0, 100_000), address or None
         if self.address:
             _check_answers(self.address)
-        elif count:
-            # Read when Ray is imported. Without it, Ray swaps the loopback address for the machine's own.
-            os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
         self._ray: Any = require("ray", "ray") if count or address else None
-        self._ours = False
+        self._undo = ExitStack()
 
     def _connect(self) -> None:
         os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if self.address is None:
+            self._undo.enter_context(_on_loopback())
             self._ray.init("local", num_cpus=self.count, include_dashboard=False, **quiet)
         else:
             try:
                 self._ray.init(self.address, **quiet)
             except (ConnectionError, ValueError) as error:
                 raise PiquetError(f"cannot join the Ray cluster at {self.address}: {error}") from None
-        self._ours = True
+        self._undo.callback(self._ray.shutdown)
 
     def map(self, job: Callable[..., Any], arguments: Iterable[tuple]) -> Iterator[Any]:
         """`job(*each)` for each of `arguments`, in order."""
@@ -66,6 +80,4 @@ class Workers:
         return self
 
     def __exit__(self, *ignored: object) -> None:
-        if self._ours:
-            self._ray.shutdown()
-            self._ours = False
+        self._undo.close()

@@ -8,18 +8,18 @@ import numpy as np
 from piquet_agents.deduction import (
     discard_chance,
     explain_calls,
-    heard_calls,
     may_have_discarded,
     must_have_drawn,
     read_clues,
     unplaced,
 )
-from piquet_agents.heuristic import choose_discards, point_suit
+from piquet_agents.heuristic import choose_discards
 from piquet_agents.knowledge import (
     ASKED_BLANCHE,
     NOT_ASKED,
     card_at,
     entry,
+    heard_calls,
     number,
     own_seat,
     plane,
@@ -31,10 +31,10 @@ from piquet_env.cards import COURT_CARDS, Cards
 from piquet_env.engine.bits import bit, count, gather, lowest, nth, wide
 from piquet_env.engine.chance import below, fork, fraction
 from piquet_env.engine.declare import rounds_of
-from piquet_env.engine.exchange import discard_id, discard_limits
-from piquet_env.engine.holdings import first_call
+from piquet_env.engine.holdings import first_call, point_suit
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat
+from piquet_env.engine.retrace import UNKNOWN, discard_move
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     BLANCHE,
@@ -50,7 +50,6 @@ from piquet_env.engine.step import apply, begin, is_legal
 from piquet_env.layout import OWN, SEAT
 
 MOST_MOVES = 64  # in one deal
-_UNKNOWN = -1
 
 
 @kernel
@@ -126,36 +125,26 @@ def _stack_pack(seen: np.ndarray, rules: Game, dealt: Cards, drawn: Cards, key: 
 
 
 @kernel
-def _discard_move(game: Game, cards: Cards, finished: bool) -> Action:
-    hand = wide(game.hands[game.turn])
-    if game.by_cards and cards & hand:
-        return lowest(cards & hand)
-    if not finished or count(cards) > discard_limits(game)[1]:
-        return _UNKNOWN
-    return PASS if game.by_cards else discard_id(game.pack, hand, cards & hand)
-
-
-@kernel
 def _known_move(game: Game, seen: np.ndarray, clues: np.ndarray, his_discards: Cards, sinks: float, key: int) -> Action:
     """What the player to move did here, as far as the observation goes."""
     who = 0 if game.turn == game.elder else 1
     if game.phase == PLAY:
         known = game.trick < count(plane(seen, who, SEAT.played))
-        return card_at(play_order(seen, who), game.trick) if known else _UNKNOWN
+        return card_at(play_order(seen, who), game.trick) if known else UNKNOWN
     if game.phase == BLANCHE:
         elder_waits = question(seen) == NOT_ASKED and game.turn != ELDER and not entry(seen, 0, SEAT.exchanged)
         if question(seen) == ASKED_BLANCHE if who == 0 else elder_waits and not seen[OWN.over]:
-            return _UNKNOWN
+            return UNKNOWN
         return CARTE_BLANCHE if entry(seen, who, SEAT.carte_blanche) else PASS
     if game.phase == EXCHANGE:
         cards = his_discards if who else gather(seen, OWN.discards)
-        return _discard_move(game, cards, entry(seen, who, SEAT.exchanged) != 0)
+        return discard_move(game, cards, entry(seen, who, SEAT.exchanged) != 0)
     if game.phase == PROOF:
         declined = entry(seen, who, SEAT.declined)
-        return CHALLENGE if entry(seen, who, SEAT.challenged) else PASS if declined else _UNKNOWN
+        return CHALLENGE if entry(seen, who, SEAT.challenged) else PASS if declined else UNKNOWN
     calls = clues[game.call_round].calls if who else heard_calls(seen, 0, game.call_round)
     if calls & (calls - 1) == 0:
-        return first_call(calls) if calls else _UNKNOWN
+        return first_call(calls) if calls else UNKNOWN
     made = explain_calls(game.phase, game.hands[game.turn], seen, clues, game, sinks, fork(key, game.phase))[1]
     return made >> 8 * (wide(game.call_round) - rounds_of(game.phase)[0]) & 255
 

@@ -3,6 +3,7 @@
 from piquet_env.cards import CLUBS, SEVENS, Card, Cards
 from piquet_env.engine.intrinsics import copy_plane as copy_plane
 from piquet_env.engine.intrinsics import count as count
+from piquet_env.engine.intrinsics import fill as fill
 from piquet_env.engine.intrinsics import gather as gather
 from piquet_env.engine.intrinsics import highest as highest
 from piquet_env.engine.intrinsics import lowest as lowest

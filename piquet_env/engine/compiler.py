@@ -32,7 +32,9 @@ _context: Any = cpu_target.target_context
 _codegen = _context.codegen()
 _engine = _codegen._engine._ee
 operator.attrgetter("create_cpython_wrapper", "insert_user_function", "get_env_name")(_context)
-operator.attrgetter("_tm.emit_object", "_engine._ee.add_object_file", "magic_tuple", "set_env")(_codegen)
+operator.attrgetter("_tm.emit_object", "_engine._ee.add_object_file", "_data_layout", "magic_tuple", "set_env")(
+    _codegen
+)
 operator.attrgetter("_final_module", "_linking_libraries", "_finalized", "_get_module_for_linking")(
     _codegen.create_library("probe")
 )
@@ -104,9 +106,9 @@ def _callers_first(library: Any) -> list[Any]:
     return list(TopologicalSorter(callees).static_order())[::-1]
 
 
-def _object_file(translated: Any, symbol: str) -> bytes:
+def _object_file(translated: Any, symbol: str, release_gil: bool) -> bytes:
     whole, about = _Unlinked(_codegen, symbol), translated.fndesc
-    _context.create_cpython_wrapper(whole, about, translated.environment, translated.call_helper, release_gil=True)
+    _context.create_cpython_wrapper(whole, about, translated.environment, translated.call_helper, release_gil)
     module = whole._final_module
     for part in _callers_first(translated.library):
         module.link_in(part._final_module if isinstance(part, _Unlinked) else part._get_module_for_linking(), True)
@@ -116,6 +118,7 @@ def _object_file(translated: Any, symbol: str) -> bytes:
             each.name, each.linkage = exported[each.name], "external"
         elif not each.is_declaration:
             each.linkage = "internal"
+    codegen.JITCodeLibrary._optimize_functions(whole, module)
     whole._optimize_final_module()
     module.verify()
     names = [each.name for each in (*module.functions, *module.global_variables)]
@@ -125,9 +128,10 @@ def _object_file(translated: Any, symbol: str) -> bytes:
 
 
 class Kernel(CPUDispatcher):
-    def __init__(self, function: Any, **options: Any):
+    def __init__(self, function: Any, nogil: bool = True, **options: Any):
         unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
         super().__init__(function, {}, options | unwrapped, _Translator)
+        self._nogil = nogil
         self._translated: dict[tuple, Any] = {}
         self._loaded: dict[str, Any] = {}
 
@@ -138,7 +142,7 @@ class Kernel(CPUDispatcher):
     def _flags(self) -> Any:
         flags = compiler.Flags()
         cpu_target.options.parse_as_flags(flags, self.targetoptions)
-        flags.no_compile = True
+        flags.no_compile, flags.noalias = True, flags.forceinline
         return flags
 
     def _translate(self, kinds: tuple) -> Any:
@@ -163,10 +167,10 @@ class Kernel(CPUDispatcher):
         """Numba asks this when Python calls with new types of argument."""
         given = sigutils.normalize_signature(sig)[0]
         kinds, name = _widened(given), self.py_func.__name__
-        digest = digest_of(self.py_func.__module__, name, stamp(self), list(map(_layout, kinds)), _toolchain())
+        digest = digest_of(name, stamp(self), self._nogil, list(map(_layout, kinds)), _toolchain())
         if digest not in self._loaded:
             symbol = f"piquet_{digest}"
-            code = machine_code(f"{name}-{digest}.o", lambda: _object_file(self._translate(kinds), symbol))
+            code = machine_code(f"{name}-{digest}.o", lambda: _object_file(self._translate(kinds), symbol, self._nogil))
             _engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             _engine.finalize_object()
             environment = Environment({})

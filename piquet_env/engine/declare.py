@@ -87,11 +87,17 @@ def _hear_heights(game: Game) -> tuple[Seat, bool]:
 
 
 @kernel
-def _spend(game: Game, seat: Seat, stands: bool) -> int:
-    cards, game.unused[seat] = use_up(game.phase, game.unused[seat], game.calls[seat, game.call_round])
+def spend(game: Game, seat: Seat, stands: bool, partner_scored: bool) -> None:
+    """Use up this seat's holding for his call in this round."""
+    unused = wide(game.unused[seat])
+    cards, left = use_up(game.phase, unused, game.calls[seat, game.call_round])
     if stands:
         game.standing[seat, game.phase - POINT] |= cards
-    return cards
+    if partner_scored:
+        # He keeps what he called or had no chance to call, but not what he sank.
+        was_asked = open_calls(game.phase, unused, size_to_match(game, seat, game.call_round), NO_CEILING) != 1
+        left = left | cards if was_asked else unused
+    game.unused[seat] = left
 
 
 @kernel
@@ -116,14 +122,8 @@ def _next_category(game: Game) -> None:
 def _end_contest(game: Game) -> None:
     best, tied = _hear_heights(game)
     for seat in range(len(game.hands)):
-        unused = wide(game.unused[seat])
         stands = seat == best or (tied and _strength_of(game, seat) == _strength_of(game, best))
-        cards = _spend(game, seat, stands)
-        if len(game.hands) == 4 and not tied and best >= 0 and seat == best ^ 2:
-            # The scorer's partner keeps what he called or had no chance to call, but not what he sank.
-            least = size_to_match(game, seat, game.call_round)
-            was_asked = open_calls(game.phase, unused, least, NO_CEILING) != 1
-            game.unused[seat] = wide(game.unused[seat]) | cards if was_asked else unused
+        spend(game, seat, stands, len(game.hands) == 4 and not tied and best >= 0 and seat == best ^ 2)
     if best >= 0 and not tied:
         _score(game, best)
     if best < 0 or game.call_round + 1 == rounds_of(game.phase)[1] or (tied and not game.pairwise):
@@ -138,7 +138,7 @@ def _end_contest(game: Game) -> None:
 def _end_further_call(game: Game, call: Action) -> None:
     first, end = rounds_of(game.phase)
     if call != PASS:
-        _spend(game, game.turn, True)
+        spend(game, game.turn, True, False)
         _score(game, game.turn)
     if call != PASS and game.call_round + 1 < end:
         game.call_round += 1

@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, Action
-from piquet_env.engine.bits import bit, lowest, wide
+from piquet_env.engine.bits import bit, fill, lowest, wide
 from piquet_env.engine.chance import fork
 from piquet_env.engine.deal import shuffle
-from piquet_env.engine.jit import inlined, kernel
+from piquet_env.engine.exchange import FIRST_OF_SIZE
+from piquet_env.engine.jit import atomic, inlined, kernel
 from piquet_env.engine.match import collect, forfeit, total_of
-from piquet_env.engine.observe import fill, observe, observe_again, write_mask, write_state
+from piquet_env.engine.observe import observe, observe_again, write_mask, write_state
 from piquet_env.engine.state import EXCHANGE, OVER, PLAY, Game, player_in, players
-from piquet_env.engine.step import advance, apply, begin, begin_next, count_legal, is_legal
+from piquet_env.engine.step import advance, apply, begin_at, begin_next, count_legal, is_legal
 
 REFUSED = -1
 FINISHED, PAID = 8, 16  # flags beside the player in what `step_one` returns
 _BLOCK = 62  # games that fit in a mask
 
 
-@kernel
+@atomic
 def start(
     games: np.ndarray,
     key: int,
@@ -36,10 +37,14 @@ def start(
         game, row = games[slot], min(slot, len(settings) - 1)
         game.stream = fork(key, first_slot + slot)
         game.episode = episodes[slot]
-        game.scripted = settings[row, 1]
+        opening = settings[row]
+        game.scripted = opening.scripted
         for side in range(len(game.totals)):
-            game.totals[side] = settings[row, 2 + side]
-        begin(game, settings[row, 0], scripts[row])
+            game.totals[side] = opening.totals[side]
+        begin_at(game, opening.deals_played, opening.elder, scripts[row])
+        if opening.deals_played:
+            for player in range(players(game)):
+                collect(game, player, 1.0)  # the earlier deals have paid their dense rewards
 
 
 @inlined
@@ -56,7 +61,7 @@ def _move(game: Game, action: Action, script: np.ndarray, stake: float, rewards:
     return paid
 
 
-@kernel
+@atomic
 def step_one(
     games: np.ndarray, action: Action, may_forfeit: bool, scripts: np.ndarray, stake: float, rewards: np.ndarray
 ) -> int:
@@ -67,7 +72,7 @@ def step_one(
     return player_in(game, game.turn) + (FINISHED if game.phase == OVER else 0) + (PAID if paid else 0)
 
 
-@kernel
+@atomic
 def observe_one(games: np.ndarray, player: int, observation: np.ndarray, zero_mask: np.ndarray) -> None:
     game = games[0]
     observe(game, player, observation)
@@ -75,7 +80,7 @@ def observe_one(games: np.ndarray, player: int, observation: np.ndarray, zero_ma
         write_mask(game, zero_mask)
 
 
-@kernel
+@atomic
 def player_to_move(games: np.ndarray) -> int:
     return player_in(games[0], games[0].turn)
 
@@ -125,6 +130,15 @@ def _alike(games: np.ndarray, first: int, end: int) -> tuple[int, int, int, int]
 
 
 @kernel
+def _clear_sets(game: Game, mask: np.ndarray) -> None:
+    """Only as far as the largest size that is marked, which is seldom the largest there is."""
+    size = 2
+    while FIRST_OF_SIZE[game.pack, size] < len(mask) and mask[FIRST_OF_SIZE[game.pack, size]]:
+        size += 1
+    fill(mask, FIRST_DISCARD, FIRST_OF_SIZE[game.pack, size], 0)
+
+
+@kernel
 def step_many(
     games: np.ndarray,
     first: int,
@@ -153,7 +167,8 @@ def step_many(
                 if moving[slot] and game.phase != OVER:
                     _move(game, actions[slot], scripts[min(wide(slot), len(scripts) - 1)], stake, rewards[slot])
                 else:
-                    fill(rewards[slot], 0, players(game), 0)
+                    for each in range(players(game)):
+                        rewards[slot, each] = 0
         # The wide arrays are written in order, which the CPU can fetch ahead of.
         for slot in range(np.uint64(block), np.uint64(stop)):
             game, mask = games[slot], action_mask[slot]
@@ -167,7 +182,7 @@ def step_many(
             observe_again(game, player[slot], observation[slot])
             # Every range of discard sets holds the first set of one card, so it tells if they need clearing.
             if len(mask) > FIRST_DISCARD and mask[FIRST_DISCARD + 1]:
-                fill(mask, FIRST_DISCARD, len(mask), 0)
+                _clear_sets(game, mask)
             write_mask(game, mask)
 
 
@@ -177,13 +192,13 @@ def observe_many(games: np.ndarray, observers: np.ndarray, out: np.ndarray) -> N
         observe(games[slot], observers[slot], out[slot])
 
 
-@kernel
+@atomic
 def state_many(games: np.ndarray, out: np.ndarray) -> None:
     for slot in range(len(games)):
         write_state(games[slot], out[slot])
 
 
-@kernel
+@atomic
 def totals_one(games: np.ndarray, out: np.ndarray) -> None:
     for player in range(len(out)):
         out[player] = total_of(games[0], player)

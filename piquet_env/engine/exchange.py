@@ -54,6 +54,13 @@ def discard_range(game: Game) -> tuple[Action, Action]:
 
 
 @kernel
+def legal_picks(game: Game, fewest: int) -> int:
+    """With `discard="cards"`: a bit for each card in hand, and one for the pass once enough are out."""
+    enough = count(game.discards[game.turn]) >= fewest
+    return wide(game.hands[game.turn]) | (bit(PASS) if enough else 0) if game.by_cards else 0
+
+
+@kernel
 def discarded_by(pack: int, hand: Cards, action: Action) -> Cards:
     slots, cards = wide(SLOTS[pack, action - FIRST_DISCARD]), 0
     while slots:
@@ -86,8 +93,8 @@ def discard_id(pack: int, hand: Cards, cards: Cards) -> Action:
 @kernel
 def stock_cards(game: Game, first: int, end: int) -> Cards:
     cards = 0
-    for place in range(first, end):
-        cards |= bit(game.stock[place])
+    for place in range(len(game.stock)):  # of fixed length, or LLVM vectorises it at great cost
+        cards |= bit(game.stock[place]) if first <= place < end else 0
     return cards
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from piquet_env.actions import CALLS, FIRST_DISCARD, FIRST_POINT, FIRST_SEQUENCE, FIRST_SET, PASS, Action
 from piquet_env.cards import CLUBS, PIPS, SEVENS, TEN, Cards
-from piquet_env.engine.bits import bit, count, highest, lowest, rank_of, ranks_in, suit_cards, wide
+from piquet_env.engine.bits import bit, count, highest, lowest, rank_of, ranks_in, suit_cards, suit_of, wide
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT, SEQUENCES
 
@@ -54,6 +54,12 @@ def point_cards(hand: Cards, size: int) -> Cards:
             if pips_of(cards) > pips_of(best):
                 best = cards
     return best
+
+
+@kernel
+def point_suit(hand: Cards) -> Cards:
+    """All the cards of the suit that holds this hand's best point."""
+    return suit_of(lowest(point_cards(hand, longest_suit(hand)))) if hand else 0
 
 
 @kernel

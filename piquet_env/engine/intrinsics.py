@@ -48,6 +48,11 @@ def copy_plane(out: np.ndarray, at: int, plane: np.ndarray) -> None:
     out[at : at + 32] = plane
 
 
+def fill(out: np.ndarray, first: int, end: int, value: int) -> None:
+    """Set these bytes of a contiguous vector."""
+    out[first:end] = value
+
+
 def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Any], None]:
     """Register `emit(context, builder, types, values)` as the compiled form of a function."""
 
@@ -69,12 +74,13 @@ def _compiles(function: Any, result: Any, *parameters: Any) -> Callable[[Any], N
     return register
 
 
-def _address(context: Any, builder: Any, kind: Any, vector: Any, at: Any, of: Any = _PLANE) -> Any:
+def _address(context: Any, builder: Any, kind: Any, vector: Any, at: Any, of: Any = _PLANE, size: Any = None) -> Any:
     array = context.make_array(kind)(context, builder, vector)
     if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, builder.add(at, _WORD(31 if of is _PLANE else 7)), array.nitems)
-        with builder.if_then(builder.icmp_signed("<", at, _WORD(0))):
-            cgutils.do_boundscheck(context, builder, at, _WORD(0))
+        size = _WORD(32 if of is _PLANE else 8) if size is None else size
+        with builder.if_then(builder.icmp_signed("<", builder.or_(at, size), _WORD(0))):
+            context.call_conv.return_user_exc(builder, IndexError, ("index is out of bounds",))
+        cgutils.do_boundscheck(context, builder, builder.add(at, size), builder.add(array.nitems, _WORD(1)))
     return builder.bitcast(builder.gep(array.data, [at]), of.as_pointer())
 
 
@@ -95,7 +101,11 @@ def _highest(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 @_compiles(spread, types.none, types.Array, types.int64, types.int64)
 def _spread(context: Any, builder: Any, kinds: Any, values: Any) -> None:
-    bits = builder.bitcast(builder.trunc(values[2], ir.IntType(32)), ir.VectorType(_BIT, 32))
+    # Spelled out as a shuffle: LLVM sometimes lowers the shorter cast to a vector of bits one bit at a time.
+    suits = builder.bitcast(builder.trunc(values[2], ir.IntType(32)), ir.VectorType(_BYTE, 4))
+    by_card = builder.shuffle_vector(suits, suits, ir.VectorType(ir.IntType(32), 32)([card // 8 for card in range(32)]))
+    ranks = _PLANE([1 << card % 8 for card in range(32)])
+    bits = builder.icmp_unsigned("==", builder.and_(by_card, ranks), ranks)
     builder.store(builder.zext(bits, _PLANE), _address(context, builder, kinds[0], *values[:2]), align=1)
 
 
@@ -115,3 +125,10 @@ def _store_word(context: Any, builder: Any, kinds: Any, values: Any) -> None:
 def _copy_plane(context: Any, builder: Any, kinds: Any, values: Any) -> None:
     loaded = builder.load(_address(context, builder, kinds[2], values[2], _WORD(0)), align=1)
     builder.store(loaded, _address(context, builder, kinds[0], *values[:2]), align=1)
+
+
+@_compiles(fill, types.none, types.Array, types.int64, types.int64, types.int64)
+def _fill(context: Any, builder: Any, kinds: Any, values: Any) -> None:
+    out, first, end, value = values
+    start = _address(context, builder, kinds[0], out, first, _BYTE, size := builder.sub(end, first))
+    cgutils.memset(builder, start, size, builder.trunc(value, _BYTE))

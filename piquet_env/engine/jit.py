@@ -21,10 +21,10 @@ def _interpreted(function: Any, **ignored: Any) -> Any:
     return call
 
 
-def _uncached(function: Any, **ignored: Any) -> Any:
+def _uncached(function: Any, nogil: bool = True, **ignored: Any) -> Any:
     """With numba's public interface alone. Its own cache is not safe for kernels: see compiler.py."""
     integers = {name: numba.int64 for name, kind in function.__annotations__.items() if kind is int}
-    return numba.njit(nogil=True, error_model="numpy", locals=integers)(function)
+    return numba.njit(nogil=nogil, error_model="numpy", locals=integers)(function)
 
 
 def _choose_compiler() -> Callable[..., Any]:
@@ -52,5 +52,13 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that is always folded into its callers, so that the offsets it is given become constants."""
+    """A kernel that is always folded into its callers, so that the offsets it is given become constants.
+
+    No array or record that it writes to may overlap another of its arguments.
+    """
     return cast(Function, _compiled(function, forceinline=True))
+
+
+def atomic(function: Function) -> Function:
+    """A kernel that keeps the GIL: it is quicker to call, and no other thread sees its work half done."""
+    return cast(Function, _compiled(function, nogil=False))

@@ -9,21 +9,23 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
 
 from piquet_env.files import cache_home, replacing
 
+COMPILING = "compiling kernels for first use; this takes a moment"
+UNWRITABLE = (
+    "there is no writable folder for compiled code, so every run compiles again; "
+    "set NUMBA_CACHE_DIR to a folder that you can write to"
+)
 used: set[Path] = set()  # the files that this process has read or written
+said: set[str] = set()
 
 
-@cache
 def say_once(line: str) -> None:
-    print(f"piquet-env: {line}", file=sys.stderr, flush=True)
-
-
-def announce_compiling() -> None:
-    say_once("compiling kernels for first use; this takes a moment")
+    if line not in said:
+        said.add(line)
+        print(f"piquet-env: {line}", file=sys.stderr, flush=True)
 
 
 def folders() -> list[Path]:
@@ -70,7 +72,7 @@ def machine_code(name: str, build: Callable[[], bytes]) -> bytes:
         folder = _lock(name, held)
         if code := _read(name):
             return code
-        announce_compiling()
+        say_once(COMPILING)
         code = build()
         with suppress(OSError):
             if folder is not None:
@@ -78,8 +80,5 @@ def machine_code(name: str, build: Callable[[], bytes]) -> bytes:
                     draft.write_bytes(_checksum(name, code) + code)
                 used.add(folder / name)
                 return code
-    say_once(
-        "there is no writable folder for compiled code, so every run compiles again; "
-        "set NUMBA_CACHE_DIR to a folder that you can write to"
-    )
+    say_once(UNWRITABLE)
     return code

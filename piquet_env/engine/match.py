@@ -1,7 +1,7 @@
 """When a match ends, its settlement, and rewards."""
 
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import GAME
 from piquet_env.engine.state import (
     DENSE,
@@ -108,7 +108,7 @@ def _wins(game: Game, player: int) -> float:
     return wins / opponents * (2 if game.forfeited else 1)
 
 
-@kernel
+@inlined
 def collect(game: Game, player: int, stake: float) -> float:
     """This player's reward for the step just taken. Call it once a step."""
     if game.reward == WIN:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, PASS
-from piquet_env.engine.bits import bit, copy_plane, count, has, highest, lowest, spread, store_word, wide
+from piquet_env.engine.bits import bit, copy_plane, count, fill, lowest, spread, store_word, wide
 from piquet_env.engine.declare import is_shown
 from piquet_env.engine.exchange import discard_range, peeked, stock_used
 from piquet_env.engine.holdings import HEIGHT, SIZE
@@ -27,30 +27,35 @@ from piquet_env.engine.state import (
 from piquet_env.engine.step import legal_base, wants_set
 from piquet_env.layout import ACCOUNT, OWN, SEAT
 
-# Hundreds, tens and units, looked up because dividing is slower.
-_DIGITS = np.array([(n // 100, n // 10 % 10, n % 10) for n in range(1000)], np.int8)
+# Hundreds, tens and units as three bytes of a word, looked up because dividing is slower.
+_DIGITS = np.array([n // 100 | n // 10 % 10 << 8 | n % 10 << 16 for n in range(1000)], np.int32)
 # By call: its size, 16 if it is a pass, and in the upper half of the word its height.
 _SAID = SIZE | (np.arange(FIRST_DISCARD) == PASS) << 4 | np.where(SIZE, HEIGHT + 1, 0) << 32
 _AS_BYTES = np.array([sum((bits >> place & 1) << 8 * place for place in range(8)) for bits in range(256)])
 _ONES, _HALF = int(_AS_BYTES[255]), 2**32 - 1
 
 
-@kernel
-def fill(out: np.ndarray, first: int, end: int, value: int) -> None:
-    # Unsigned indices cannot wrap round, which lets this become one memset.
-    for place in range(np.uint64(first), np.uint64(end)):
-        out[place] = value
+@inlined
+def _digits(places: int, number: int) -> int:
+    """Two to four decimal digits as the bytes of a word, the leading one lowest."""
+    if places < 4:
+        return wide(_DIGITS[np.uint64(number)]) >> 8 * (3 - places)
+    if number < 1000:
+        return wide(_DIGITS[np.uint64(number)]) << 8
+    return wide(_DIGITS[np.uint64(number % 1000)]) << 8 | min(15, number // 1000)
 
 
 @inlined
 def _write_digits(out: np.ndarray, at: int, places: int, number: int) -> None:
-    if places == 4 and number < 1000:
-        out[at] = 0
-    elif places == 4:
-        out[at] = min(15, number // 1000)
-        number %= 1000
-    for place in range(1, min(places, 3) + 1):
-        out[at + places - place] = _DIGITS[np.uint64(number), 3 - place]
+    digits = _digits(places, number)
+    for place in range(places):
+        out[at + place] = digits >> 8 * place & 255
+
+
+@inlined
+def _at(field: int, first: int, value: int) -> int:
+    """A field's value, in the word that starts at the field `first`."""
+    return value << 8 * (field - first)
 
 
 @inlined
@@ -73,7 +78,6 @@ def _write_calls(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) ->
     store_word(out, at + SEAT.size + 1, said & 15 * _ONES)
     store_word(out, at + SEAT.height + 1, heights & 15 * _AS_BYTES[heard >> 1 & 255])
     store_word(out, at + SEAT.scored + 1, _AS_BYTES[scored >> 1 & 255])
-    _write_digits(out, at + SEAT.pips, 2, wide(game.pips[seat]) * (heard & 1))
 
 
 @inlined
@@ -85,17 +89,18 @@ def _write_seat(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> 
         for category in range(3):
             spread(out, at + SEAT.shown_point + 32 * category, wide(game.standing[seat, category]) if shown else 0)
     _write_calls(game, seat, own, out, at)
-    out[at + SEAT.elder] = seat == ELDER
-    out[at + SEAT.carte_blanche] = game.blanche[seat]
-    out[at + SEAT.exchanged] = seat < game.exchanged
-    out[at + SEAT.draws] = count(game.drawn[seat])
-    out[at + SEAT.challenged] = game.answers[seat] == CHALLENGED
-    out[at + SEAT.declined] = game.answers[seat] == DECLINED
+    pips = wide(game.pips[seat]) * (1 if own else game.heard[seat] & 1)
+    word = _digits(2, pips) | _at(SEAT.elder, SEAT.pips, int(seat == ELDER))
+    word |= _at(SEAT.carte_blanche, SEAT.pips, game.blanche[seat])
+    word |= _at(SEAT.exchanged, SEAT.pips, int(seat < game.exchanged))
+    word |= _at(SEAT.draws, SEAT.pips, count(game.drawn[seat]))
+    word |= _at(SEAT.challenged, SEAT.pips, int(game.answers[seat] == CHALLENGED))
+    word |= _at(SEAT.declined, SEAT.pips, int(game.answers[seat] == DECLINED))
+    store_word(out, at + SEAT.pips, word)
     out[at + SEAT.leads] = seat == game.leader
-    out[at + SEAT.tricks] = game.tricks[seat]
     side = side_of(game, seat)
-    _write_digits(out, at + SEAT.points, 3, game.points[side])
-    _write_digits(out, at + SEAT.total, 4, game.totals[side])
+    word = wide(game.tricks[seat]) | _at(SEAT.points, SEAT.tricks, _digits(3, game.points[side]))
+    store_word(out, at + SEAT.tricks, word | _at(SEAT.total, SEAT.tricks, _digits(4, game.totals[side])))
 
 
 @kernel
@@ -183,9 +188,10 @@ def write_mask(game: Game, mask: np.ndarray) -> None:
         return
     legal, base = wide(game.legal), legal_base(game)
     spread(mask, base, legal)
-    if legal >> 32:
-        for place in range(32 + lowest(legal >> 32), highest(legal) + 1):
-            mask[base + place] = has(legal, place)
+    beyond = legal & -bit(32)
+    while beyond:
+        mask[base + lowest(beyond)] = 1
+        beyond &= beyond - 1
 
 
 @kernel

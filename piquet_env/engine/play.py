@@ -1,7 +1,7 @@
 """Tricks, the last trick, the cards and capot."""
 
 from piquet_env.cards import Card, Cards
-from piquet_env.engine.bits import above, bit, has, suit_of, wide
+from piquet_env.engine.bits import above, bit, has, highest, suit_of, wide
 from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
@@ -31,6 +31,12 @@ def playable(hand: Cards, led: Card) -> Cards:
 @kernel
 def beats(card: Card, best: Card) -> bool:
     return has(above(best), card)
+
+
+@kernel
+def masters(mine: Cards, theirs: Cards) -> Cards:
+    """Those of my cards of one suit that none of theirs can beat."""
+    return mine & above(highest(theirs)) if theirs else mine
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Every point passes through `award`, which alone knows of pique, repique and reaching 100."""
 
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.jit import inlined
 from piquet_env.engine.state import (
     FOR_CARDS,
     FOR_LEAD,
@@ -20,14 +20,14 @@ PIQUE_AT, PIQUE, REPIQUE = 30, 30, 60
 TABLE_PIQUE_AT, TABLE_PIQUE, TABLE_REPIQUE = 20, 40, 70
 
 
-@kernel
+@inlined
 def _add(game: Game, side: int, reason: int, points: int) -> None:
     game.awarded[side, reason] += points
     game.points[side] += points
     game.totals[side] += points
 
 
-@kernel
+@inlined
 def award(game: Game, seat: Seat, reason: int, points: int) -> None:
     if game.decided:
         return

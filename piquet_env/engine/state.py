@@ -4,7 +4,7 @@ A *seat* counts from elder in this deal. A *chair* is a fixed place, which the d
 keeps one score: a chair, or two partners. A *player* has the chair of his number, except at the round table.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -86,7 +86,12 @@ def game_dtype(seats: int, players: int) -> np.dtype:
 
 def blank_games(config: Config, number: int = 1) -> np.ndarray:
     """Records that hold these options and no deal yet."""
-    games = np.zeros(number, game_dtype(config.seats, MOST_PLAYERS if config.accounts else config.seats))
+    return _blank(config).take(np.zeros(number, np.intp))  # `take` moves a record as one block, unlike `repeat`
+
+
+@lru_cache(maxsize=64)
+def _blank(config: Config) -> np.ndarray:
+    games = np.zeros(1, game_dtype(config.seats, MOST_PLAYERS if config.accounts else config.seats))
     rules, two = config.rules, config.seats == 2
     values = {
         "players": config.players,

@@ -3,16 +3,18 @@
 import numpy as np
 
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, FIRST_DISCARD, PASS, Action
-from piquet_env.engine.bits import bit, count, has, nth, wide
+from piquet_env.engine.bits import count, has, nth, wide
 from piquet_env.engine.chance import below, fork
 from piquet_env.engine.deal import answer_blanche, deal_cards, game_key, is_blanche, shuffle
 from piquet_env.engine.declare import answer_challenge, declare, legal_calls, may_challenge
-from piquet_env.engine.exchange import discard, discard_limits, discard_range, draw
+from piquet_env.engine.exchange import discard, discard_limits, discard_range, draw, legal_picks
 from piquet_env.engine.holdings import best_call
 from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.match import end_deal, pass_the_deal
 from piquet_env.engine.play import play_card, playable
 from piquet_env.engine.state import BETWEEN_DEALS, BLANCHE, BY_LOT, ELDER, EXCHANGE, PLAY, PROOF, Game
+
+BLANCHE_ANSWERS, PROOF_ANSWERS = 1 | 1 << CARTE_BLANCHE - PASS, 1 | 1 << CHALLENGE - PASS
 
 
 @kernel
@@ -26,19 +28,18 @@ def ask(game: Game) -> None:
             return
         if game.phase == BLANCHE:
             if is_blanche(hand):
-                game.legal = 1 | bit(CARTE_BLANCHE - PASS)
+                game.legal = BLANCHE_ANSWERS
                 return
             answer_blanche(game, PASS)
         elif game.phase == EXCHANGE:
             fewest, most = discard_limits(game)
             if most > 0:
-                enough = count(game.discards[game.turn]) >= fewest
-                game.legal = hand | (bit(PASS) if enough else 0) if game.by_cards else 0
+                game.legal = legal_picks(game, fewest)
                 return
             draw(game)
         elif game.phase == PROOF:
             if may_challenge(game):
-                game.legal = 1 | bit(CHALLENGE - PASS)
+                game.legal = PROOF_ANSWERS
                 return
             answer_challenge(game, PASS, False)
         else:
@@ -93,15 +94,21 @@ def advance(game: Game, action: Action, script: np.ndarray) -> None:
 
 
 @kernel
-def begin(game: Game, elder: int, script: np.ndarray) -> None:
-    """Start a match, once `stream`, `episode`, `scripted` and `totals` are set."""
+def begin_at(game: Game, deal: int, elder: int, script: np.ndarray) -> None:
+    """Start a match at this deal, once `stream`, `episode`, `scripted` and `totals` are set."""
     game.elder = below(fork(game_key(game), 0), len(game.hands)) if elder == BY_LOT else elder
-    game.deal = game.bout = game.decided = game.forfeited = game.head_start = 0
+    game.deal = deal
+    game.bout = game.decided = game.forfeited = game.head_start = 0
     for side in range(len(game.totals)):
         game.head_start = max(game.head_start, game.totals[side])
     for player in range(len(game.balances)):
         game.balances[player] = game.paid[player] = 0
     _deal(game, script)
+
+
+@kernel
+def begin(game: Game, elder: int, script: np.ndarray) -> None:
+    begin_at(game, 0, elder, script)
 
 
 @kernel

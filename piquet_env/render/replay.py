@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from piquet_env.errors import whole
+from piquet_env.errors import printable, whole
 from piquet_env.files import replacing, write_text
 from piquet_env.record import Record
 from piquet_env.render.narration import Narrator
@@ -28,7 +28,7 @@ def replay(record: Record, side: int | None = None) -> Replay:
     config = record.replay().config
     names = record.notes.get("agents")
     if isinstance(names, list) and len(names) == config.players:
-        names = ["".join(each for each in str(name) if each.isprintable()) for name in names]
+        names = [printable(name) for name in names]
         names = [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
     else:
         names = None

@@ -9,7 +9,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from helpers import FIXTURES, after_exchange, ask, finished, options, pack_of, say, seeds, view
-from piquet_agents import load
+from piquet_agents import features, knowledge, load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.selfplay import shipped_weights
 from piquet_env import BatchEnv, Config, PiquetError, State, action_name
@@ -96,6 +96,11 @@ def test_the_shipped_weights_are_small_and_say_how_they_were_trained(rules):
     assert path.stat().st_size < 5e6
     for run, algorithm in ((header["network_run"], "ppo"), (header["run"], "judge")):
         assert (run["algorithm"], run["environment"].get("rules", "regency")) == (algorithm, rules)
+
+
+def test_the_networks_inputs_use_no_agents_code():
+    used = {each.py_func.__module__ for each in vars(features).values() if hasattr(each, "py_func")}
+    assert {name for name in used if name.startswith("piquet_agents")} == {features.__name__, knowledge.__name__}
 
 
 def test_a_factory_gets_the_seed_the_options_and_its_settings(monkeypatch):

@@ -1,16 +1,19 @@
 import csv
 import re
+import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import TABLES
+from helpers import FIXTURES, TABLES
+from piquet_agents import load
 from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.export import write_csv
 from piquet_agents.evaluation.games import AgentFailure
-from piquet_env import View, read_records
+from piquet_env import State, View, read_records
 from piquet_env.engine.state import FOR_CAPOT
 
 
@@ -96,3 +99,20 @@ def test_two_player_agents_sit_at_the_round_table():
 )
 def test_a_mistake_is_one_line(piquet, words, said):
     assert said in piquet(*words.split(), fails=True)
+
+
+def test_an_agent_keeps_its_probabilities_at_the_round_table():
+    seen, mask = State(0, variant="round_table").observe_with_mask(0)
+    chances = load("selfplay:temperature=1", variant="round_table").probabilities([seen], [mask])
+    assert np.array_equal(chances, load("selfplay:temperature=1").probabilities([seen[:662]], [mask]))
+    assert not hasattr(load("pimc", variant="round_table"), "probabilities")
+
+
+def test_control_characters_in_a_name_reach_neither_the_terminal_nor_a_plot(piquet):
+    name = "a\x1b[2J\x07b"
+    shutil.copytree(FIXTURES / "ppo-1", name)
+    shown = piquet("arena", name, "random", "--pack", "tiny", "--deals", 2, "--plot", "ratings.svg")
+    shown += piquet("benchmark", name, "--packs", "tiny", "small", "--no-bound")
+    ElementTree.parse("ratings.svg")
+    assert "a [2J b" in shown
+    assert not {"\x1b", "\x07"} & set(shown + Path("benchmark/report.html").read_text("utf-8"))

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from helpers import after_exchange, call_everything, options, seeds, view, walk
+from helpers import after_exchange, call_everything, finished, options, seeds, view, walk
 from piquet_agents import Belief, sample_states
-from piquet_env import PiquetError, State, parse_cards
+from piquet_env import PiquetError, Record, State, parse_cards
 from piquet_env.cards import cards_in, mask_of
 from piquet_env.layout import OWN
 
@@ -135,3 +135,22 @@ def test_an_observation_that_no_game_gives_is_refused():
     for wrong in (observation, np.zeros_like(observation)):
         with pytest.raises(PiquetError, match="no hand"):
             sample_states(wrong, 1)
+
+
+@pytest.mark.parametrize("match", ["hundred", "rubicon"])
+def test_a_sampled_game_pays_and_replays_as_the_real_one_at_any_deal(match):
+    chosen, later = {"match": match, "reward": "dense", "stake": 2}, 0
+    for state in walk(State(4, **chosen), agent="heuristic"):
+        if len(state.history) % 7 and state.games["exchanged"].item():
+            continue
+        me = state.player
+        (sample,) = sample_states(state.observe(me), 1, **chosen)
+        assert sample.returns()[0] == state.returns()[me]
+        assert np.array_equal(Record.from_json(Record.of(sample).to_json()).replay().truth(), sample.truth())
+        lead = sample.scores[0] - sample.scores[1]
+        sample.step(sample.legal_actions()[-1])
+        assert sample.is_over() or sample.rewards[0] == 2 * (sample.scores[0] - sample.scores[1] - lead)
+        again = Record.from_json(Record.of(finished(sample)).to_json()).replay()
+        assert (again.returns(), again.scores) == (sample.returns(), sample.scores)
+        later += state.games["deal"].item() > 0
+    assert later > 10

@@ -7,11 +7,15 @@ import pytest
 
 from helpers import FIXTURES
 from piquet_agents import load
+from piquet_agents.discards import in_mode
+from piquet_agents.evaluation import sequence_form
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame, exploitability
-from piquet_agents.evaluation.protocol import PROTOCOL, baselines
+from piquet_agents.evaluation.protocol import PROTOCOL, baselines, benchmark
 from piquet_agents.evaluation.report import html_report
 from piquet_agents.evaluation.sequence_form import cache_path
+from piquet_agents.loading import NAMED
+from piquet_agents.tabular import TabularAgent
 from piquet_env import Config, PiquetError
 
 UNIFORM = {
@@ -33,7 +37,60 @@ def test_a_search_agent_is_measured_by_its_choices():
     class NoProbabilities:
         act = staticmethod(load("heuristic", pack="tiny").act)
 
-    assert exploitability(NoProbabilities(), repeats=2, pack="tiny") == exploitability("heuristic", pack="tiny")
+    counted = exploitability(NoProbabilities(), repeats=2, pack="tiny")
+    assert (counted, counted.how()) == (exploitability("heuristic", pack="tiny"), {"method": "exact"})
+
+
+@pytest.mark.parametrize("repeats", [1, 8])
+def test_a_figure_counted_from_choices_that_vary_is_called_sampled(piquet, monkeypatch, repeats):
+    monkeypatch.syspath_prepend(".")
+    Path("mine_b.py").write_text(
+        "from piquet_agents import load\ndef make(**given): return load('random', **given).act"
+    )
+    words = "exploit", "mine_b:make", "--pack", "tiny", "--repeats", repeats
+    reports = [piquet(*words, "--seed", seed, "--json") for seed in range(8)]
+    assert {(each["method"], each["repeats"]) for each in reports} == {("sampled", repeats)}
+    between_seeds = np.std([each["exploitability"] for each in reports], ddof=1)
+    assert 0.5 < np.mean([each["spread"] for each in reports]) / between_seeds < 2
+    assert "sampled, not exact" in piquet(*words)
+    assert "(sampled: 4 repeats, s.d." in piquet("benchmark", "mine_b:make", "--packs", "tiny", "--name", "mine")
+    stored = json.loads(Path("benchmark/benchmark.json").read_text())["packs"]["tiny"]
+    assert (stored["method"], len(stored["exact"])) == ("sampled", 5)
+
+
+def test_an_agent_that_wraps_a_table_is_evaluated_as_it_plays():
+    game = ExactGame(pack="tiny")
+
+    class Wrapper:
+        inner = game.table(np.ones(game.sequences))
+        probabilities = staticmethod(load("heuristic", pack="tiny").probabilities)
+
+    assert game.evaluate(Wrapper()) == exploitability("heuristic", pack="tiny")
+
+
+@pytest.mark.parametrize(("other", "words"), [({"pack": "small"}, "small pack"), ({"rules": "club"}, "rules='club'")])
+@pytest.mark.parametrize("discard", ["set", "cards"])
+def test_a_table_for_another_game_is_refused(other, words, discard):
+    config = Config(**{"pack": "tiny"} | other)
+    table = TabularAgent(config, np.zeros(0, np.int64), np.zeros(1, np.int32), np.zeros(0))
+    for measure in (exploitability, lambda agent, **chosen: arena([agent, "random"], 2, **chosen)):
+        with pytest.raises(PiquetError, match=words):
+            measure(in_mode(table, config.but(discard=discard)), pack="tiny", discard=discard)
+
+
+def test_a_cache_from_another_engine_is_rebuilt(monkeypatch, tmp_path):
+    monkeypatch.setenv("PIQUET_CACHE_DIR", str(tmp_path))
+    ExactGame(pack="tiny")
+    monkeypatch.setattr(sequence_form, "engine_stamp", lambda config: "another")
+    with pytest.warns(UserWarning, match="another engine"):
+        ExactGame(pack="tiny")
+
+
+def test_version_1_of_the_benchmark_does_not_follow_the_best_weights(monkeypatch):
+    monkeypatch.setitem(NAMED, "selfplay", NAMED["random"])
+    result = benchmark("heuristic", packs=("full",), bound=False)["packs"]["full"]
+    (shipped,) = [each["packs"]["full"] for each in baselines() if each["name"] == "heuristic"]
+    assert result["versus"]["selfplay"] == pytest.approx(shipped["versus"]["selfplay"], abs=0.05)
 
 
 def test_a_table_plays_as_it_is_evaluated_and_survives_a_file():

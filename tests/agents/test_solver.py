@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from helpers import after_exchange, call_everything, say, walk
+from helpers import after_exchange, call_everything, say, view, walk
 from piquet_agents import Solver
 from piquet_env import PiquetError, State, parse_card
 from piquet_env.engine.state import PLAY
@@ -40,20 +40,24 @@ def test_the_solver_equals_minimax_on_thousands_of_endings(rules):
                 break
 
 
-@pytest.mark.parametrize("rules", ["regency", "club"])
-def test_the_solver_equals_minimax_where_a_pique_or_a_capot_hangs(rules):
+@pytest.mark.parametrize(("rules", "calls"), [("regency", 2), ("club", 1)])
+def test_the_solver_equals_minimax_where_a_pique_or_a_capot_hangs(rules, calls):
+    """Elder scores 18 for eight spades in sequence, and under regency, where fewer leads count, 3 for a trio too."""
     solver, generator, piques = Solver(rules=rules), random.Random(0), 0
     for _ in range(40):
-        rest = generator.sample("AH KH QH 9H 8H 7H AD KD JD 9D 8D 7D AC QC JC 9C 8C 7C TH TD".split(), 16)
-        state = after_exchange(" ".join(["AS KS QS JS TS 9S 8S 7S", *rest[:4]]), " ".join(rest[4:]), rules=rules)
+        rest = generator.sample("KH QH 9H 8H 7H KD JD 9D 8D 7D QC JC 9C 8C 7C TH TD".split(), 14)
+        state = after_exchange(" ".join(["AS KS QS JS TS 9S 8S 7S AH AD", *rest[:2]]), " ".join(rest[2:]), rules=rules)
         say(state, "pass")
         while state.games["phase"].item() != PLAY:
-            state.step(state.legal_actions()[-1 if state.player == 0 and not state.scores[0] else 0])
+            calling = state.player == 0 and sum(call.scored for call in view(state).me.calls) < calls
+            state.step(state.legal_actions()[-1 if calling else 0])
         for card in "AS KS QS JS TS 9S 8S 7S".split():
             say(state, card).step(generator.choice(state.legal_actions()))
-        piques += 26 <= state.scores[0] < 30 and state.scores[1] == 0
+        assert state.scores == [26, 0]
+        hands = view(state, 0).hand, view(state, 1).hand
+        piques += max(solver.solve(state).values()) == solver.value(*hands, tricks=(8, 0)) + 30
         check(solver, state)
-    assert piques > 10 or rules == "regency"
+    assert 5 < piques < 40
 
 
 def test_a_whole_hand_is_solved_with_its_pique():

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from helpers import pack_of, same
-from piquet_env import BatchEnv, IllegalAction, PiquetError, ResetNeeded, View, parse_cards, piquet_v0
+from piquet_agents import Belief, load
+from piquet_env import BatchEnv, Config, IllegalAction, PiquetError, ResetNeeded, State, View, parse_cards, piquet_v0
 
 
 @pytest.mark.parametrize(
@@ -116,3 +117,41 @@ def test_a_view_refuses_what_is_no_observation(observation):
 )
 def test_cards_read_as_people_type_them(text):
     assert parse_cards(text) == [31, 19, 0]
+
+
+def test_a_config_built_directly_is_checked_like_any_other():
+    assert (Config(variant="voleur").seats, Config(rules="club").options()) == (4, {"rules": "club"})
+    assert Config(variant="normand") == Config.of(variant="normand")
+    with pytest.raises(PiquetError, match="not for 2 players"):
+        Config(variant="voleur", players=2)
+
+
+def test_a_view_of_no_game_is_refused_and_a_waiting_player_has_no_seat():
+    with pytest.raises(PiquetError, match="no game gives"):
+        View(np.zeros(662))
+    waiting = View(State(0, variant="round_table").observe(2), variant="round_table")
+    with pytest.raises(PiquetError, match="waiting"):
+        _ = waiting.me
+
+
+def test_ragged_lists_are_refused():
+    ragged, batch, agent = [[0, 1], [0]], BatchEnv(2), load("random")
+    step = batch.reset()
+    for call in (
+        View,
+        batch.step,
+        batch.observe,
+        batch.restart,
+        lambda rows: agent.act(rows, step.action_mask),
+        lambda rows: agent.act(step.observation, rows),
+        lambda rows: agent.act(step.observation, step.action_mask, rows),
+        Belief,
+    ):
+        with pytest.raises(PiquetError):
+            call(ragged)
+
+
+def test_a_batch_too_large_for_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("piquet_env.memory.total_memory", lambda: 8e9)
+    with pytest.raises(PiquetError, match=r"16,777,216 games needs 1\d\d\.\d GB of memory, and there is 8\.0 GB"):
+        BatchEnv(2**24)

@@ -95,7 +95,7 @@ def test_a_wrong_record_is_named_by_line_and_move(lines):
         "line 2, move 5: action 3000 .* is illegal": lambda record: record["actions"].__setitem__(4, 3000),
         "line 2, move 13: this move has been altered": lambda record: record["actions"].__setitem__(12, other[0]),
         r"line 2, move \d+: the result has been altered": lambda record: record["result"].update(scores=[1, 1]),
-        "line 2: .*upgrade piquet-env": lambda record: record.update(piquet_record=2),
+        "line 2: .*upgrade piquet-env": lambda record: record.update(piquet_record=3),
         "line 2: unknown option": lambda record: record.update(options={"record": "other.jsonl"}),
         "line 2: .*1 MB": lambda record: record.update(notes={"long": "x" * 2**20}),
     }
@@ -126,3 +126,11 @@ def test_version_1_records_open():
     games = [record.replay() for record in read_records(FIXTURES / "records-1.jsonl")]
     assert [game.config.variant for game in games] == ["piquet", "piquet", "normand", "voleur", "round_table"]
     assert all(game.is_over() for game in games)
+
+
+def test_a_version_2_record_takes_a_match_up_at_a_later_deal():
+    (record,) = read_records(FIXTURES / "records-2.jsonl")
+    game = record.replay()
+    assert (record.opening["deals_played"], len(record.opening["deals"]), game.is_over()) == (4, 2, True)
+    assert json.loads(Record.of(game).to_json())["piquet_record"] == 2
+    assert json.loads(Record.of(State(0)).to_json())["piquet_record"] == 1

@@ -107,7 +107,9 @@ def test_the_bound_comes_near_the_exact_figure():
 
 
 def test_a_short_response_to_a_search_agent_starts_from_self_play():
-    assert lower_bound("pimc:samples=1", steps=4000, deals=100, pack="tiny")["lower_bound"] > -3
+    """These few steps against it would leave a response that began from nothing far behind."""
+    bound = lower_bound("pimc:samples=1", steps=4000, deals=1500, pack="tiny")
+    assert bound["lower_bound"] > bound["ci95"]
 
 
 @pytest.mark.parametrize("options", [{}, {"match": "hundred"}, {"variant": "voleur"}], ids=str)

@@ -1,4 +1,7 @@
+import os
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -42,3 +45,17 @@ def test_training_on_a_cluster_gives_the_same_weights(address):
     reports = train("ppo", "there", ray_address=address, **SETTINGS), train("ppo", "here", **SETTINGS)
     there, here = (load_file(report["agent"]) for report in reports)
     assert all(np.array_equal(there[name], here[name]) for name in here)
+
+
+def test_a_local_ray_is_on_the_loopback_address_though_it_was_imported_first():
+    code = """
+import ray
+from piquet_agents.workers import Workers
+def refuse(*ignored):
+    raise AssertionError("Ray looked for the machine's own address")
+ray._private.services.node_ip_address_from_perspective = refuse
+with Workers(1) as workers:
+    print(*workers.map(lambda: ray.util.get_node_ip_address(), [()]), ray.nodes()[0]["NodeManagerAddress"])"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    assert done.stdout == "127.0.0.1 127.0.0.1\n", done.stderr

@@ -16,7 +16,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from helpers import FIXTURES
 from piquet_agents.evaluation.exact import exploitability
-from piquet_env import PiquetError
+from piquet_env import Config, PiquetError
+from piquet_env.snapshot import version_1_games
 from piquet_train.folder import locked
 from piquet_train.ppo import Ppo
 from piquet_train.run import train
@@ -160,12 +161,55 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatc
     assert same_agent("run", "before")
 
 
-@pytest.mark.parametrize("name", ["ppo", "nfsp", "sb3", "judge", "cfr", "mccfr"])
-def test_a_version_1_run_plays_and_resumes(name):
-    shutil.copytree(FIXTURES / f"{name}-1", "run")
+@pytest.mark.parametrize("name", ["ppo-1", "nfsp-1", "sb3-1", "sb3-2", "judge-1", "cfr-1", "mccfr-1"])
+def test_a_stored_run_plays_and_resumes(name):
+    shutil.copytree(FIXTURES / name, "run")
     stored = json.loads(Path("run/report.json").read_text())
     options = tomllib.loads(Path("run/settings.toml").read_text())["environment"]
     for agent in ("run", *Path("run").glob("model.zip")):
         assert exploitability(agent, **options).exploitability == pytest.approx(stored["exploitability"], abs=1e-4)
     assert train(stored["algorithm"], "run", resume=True, steps=stored["steps"] + 1)["steps"] > stored["steps"]
     assert json.loads(Path("run/curve.json").read_text())["points"][0]["steps"] == stored["steps"]
+
+
+def test_a_version_1_sb3_checkpoint_gives_back_the_games_that_it_held():
+    stored = load_file(FIXTURES / "sb3-1" / "checkpoint.safetensors")["seats/games"]
+    shutil.copytree(FIXTURES / "sb3-1", "run")
+    train("sb3", "run", resume=True)
+    now, then = load_file("run/checkpoint.safetensors"), version_1_games(stored, Config(pack="tiny"))
+    assert "seats/games" not in now
+    assert then["played"].any()
+    assert all(np.array_equal(now[f"games/{name}"], then[name]) for name in ("stream", "hands", "played", "totals"))
+
+
+def test_a_saved_sb3_model_opens_wherever_its_class_has_moved(monkeypatch):
+    expected = exploitability(FIXTURES / "sb3-1" / "model.zip", pack="tiny")
+    monkeypatch.setitem(sys.modules, "piquet_train.sb3_policy", None)
+    assert exploitability(FIXTURES / "sb3-1" / "model.zip", pack="tiny") == expected
+
+
+@pytest.mark.parametrize("name", ["ppo", "cfr"])
+def test_resuming_without_the_checkpoint_leaves_the_agent_alone(name):
+    train(name, "run", **RUNS[name])
+    Path("run/checkpoint.safetensors").unlink()
+    before = contents("run")
+    with pytest.raises(PiquetError, match="lost its checkpoint"):
+        train(name, "run", resume=True)
+    assert contents("run") == before
+
+
+def test_a_users_own_files_in_the_folder_are_left_alone():
+    Path("run").mkdir()
+    names = ".notes.draft.txt", ".agent.1.draft.safetensors", ".lock"
+    for name in names:
+        Path("run", name).write_text("mine")
+    train("cfr", "run", **RUNS["cfr"])
+    assert [Path("run", name).read_text() for name in names] == ["mine"] * 3
+
+
+@pytest.mark.parametrize("name", ["ppo", "mmd", "nfsp", "sb3"])
+@pytest.mark.parametrize("seconds", [0, 30])
+def test_a_learning_rate_that_is_far_too_high_is_reported_as_divergence(name, seconds):
+    with pytest.raises(PiquetError, match=r"diverged.*lower learning rate"):
+        train(name, "run", learning_rate=1e5, checkpoint_seconds=seconds, **RUNS[name])
+    assert max(np.abs(each).max() for each in load_file("run/agent.safetensors").values()) < 10

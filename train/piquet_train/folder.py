@@ -1,20 +1,22 @@
 """A run's folder: its settings, its checkpoint, and the lock that keeps a second run out."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, one_of, require
-from piquet_env.files import write_text
+from piquet_env.files import remove_drafts, write_text
 from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
 
 SETTINGS_FILE, CHECKPOINT_FILE = "settings.toml", "checkpoint.safetensors"
-_RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, WEIGHTS_FILE, "model.zip", "curve.json", "report.json")
+_RESULTS = (WEIGHTS_FILE, "model.zip", "curve.json", "curve.png", "report.json")
+_RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _MAY_CHANGE = (
     "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
     "workers", "ray_address", "device", "threads",
@@ -45,7 +47,10 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     """Later layers win. A budget replaces the whole of an earlier one, in steps or in minutes."""
     result: dict[str, Any] = {"environment": {}}
     for layer in layers:
-        if not isinstance(options := layer.get("environment", {}), dict):
+        options = layer.get("environment", {})
+        if isinstance(options, Config):
+            options = options.options()
+        if not isinstance(options, dict):
             raise PiquetError(f"environment must be a table of options, not {brief(options)}")
         if "steps" in layer or "minutes" in layer:
             result |= {"steps": 0, "minutes": 0}
@@ -60,6 +65,11 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
         return Plan.of(algorithm, merged(given))
     if not (folder / SETTINGS_FILE).exists():
         raise PiquetError(f"{folder} holds no run to resume")
+    if not (folder / CHECKPOINT_FILE).exists() and any((folder / name).exists() for name in _RESULTS):
+        raise PiquetError(
+            f"{folder} has lost its {CHECKPOINT_FILE}, and starting again would overwrite its agent: train into "
+            f"another --out, for a network with --initial-weights {folder / WEIGHTS_FILE}"
+        )
     saved = read_toml(folder / SETTINGS_FILE)
     before, plan = Plan.of(algorithm, merged(saved)).plain(), Plan.of(algorithm, merged(saved, given))
     for name, value in plan.plain().items():
@@ -74,24 +84,15 @@ def save_plan(folder: Path, plan: Plan) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its process dies, so a killed run leaves nothing to clear."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        file = (folder / ".lock").open("w")
-    except OSError as error:
-        raise PiquetError(f"cannot write to {folder}: {error.strerror}") from None
-    with file:
+    """The system drops the lock when its process dies, so a killed run can be resumed at once."""
+    with ExitStack() as held:
         try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+            folder.mkdir(parents=True, exist_ok=True)
+            held.enter_context(FileLock(folder / ".piquet-run.lock", timeout=0))
+        except Timeout:
             raise PiquetError(f"another run is writing to {folder}") from None
-        for draft in folder.glob(".*.draft.*"):
-            draft.unlink()
+        except OSError as error:
+            raise PiquetError(f"cannot write to {folder}: {error.strerror}") from None
+        for name in _RUN_FILES:
+            remove_drafts(folder / name)
         yield

@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from piquet_agents.base import cores
+from piquet_agents.features import featurize
 from piquet_agents.neural import network_agent, save_weights
 from piquet_agents.storage import Tensors
+from piquet_agents.threads import cores
 from piquet_agents.workers import Workers
+from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_train.model import Network, as_arrays
+from piquet_env.engine.state import blank_games
+from piquet_env.errors import Diverged
+from piquet_train.model import Network, as_arrays, choices_of
 from piquet_train.muon import Muon
 from piquet_train.settings import NetworkSettings, TorchSettings
 from piquet_train.trainer import Trainer, prefixed, under
@@ -40,7 +44,7 @@ def descend(
     loss.backward()
     norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
     if not torch.isfinite(loss + norm):
-        raise FloatingPointError("the loss")
+        raise Diverged("the loss")
     for optimizer in optimizers:
         optimizer.param_groups[0]["lr"] = learning_rate
         optimizer.step()
@@ -100,6 +104,12 @@ class NetworkTrainer(Trainer):
 
     def learning_rate(self, progress: float) -> float:
         return scheduled(self.settings.learning_rate, progress)
+
+    def check(self) -> None:
+        step = BatchEnv(64, config=self.config).reset()
+        features = featurize(step.observation, step.action_mask != 0, blank_games(self.config))
+        with torch.no_grad():
+            choices_of(self.network, features, self.config)
 
     def agent(self) -> Any:
         return network_agent(self.config, self.config.discard, self.network.shape, self.network.weights())

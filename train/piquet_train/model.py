@@ -17,11 +17,12 @@ from piquet_agents.network import Output, Shape, forward, set_matrix
 from piquet_agents.storage import Tensors, read_tensors, trained_for
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError
+from piquet_env.errors import Diverged, PiquetError
 from piquet_train.privileged import hidden_inputs
 from piquet_train.settings import NetworkSettings, TorchSettings
 
 _EXCLUDED = -1e9
+_LARGEST_SCORE = 1e6  # far short of letting an excluded action compete
 
 
 def device_of(settings: TorchSettings) -> torch.device:
@@ -161,8 +162,13 @@ class Group(NamedTuple):
 class Choices:
     """The logits of a batch. Only the few rows that ask for a discard set get a column for each set."""
 
-    def __init__(self, scores: Tensor, features: Features, pack: str):
+    def __init__(self, scores: Tensor, features: Features, pack: str, masks: Tensor | None = None):
+        """`features.legal` allows sets by size. Pass the `masks` themselves if they may allow fewer."""
+        if not (scores.detach().abs() < _LARGEST_SCORE).all():
+            raise Diverged("the policy")
         legal: Any = features.legal
+        if masks is not None:
+            legal = torch.cat([legal[:, :FIRST_DISCARD], masks[:, FIRST_DISCARD:].any(1, True).expand(-1, SIZES)], 1)
         self.size, self.device = len(scores), scores.device
         plain = scores[:, :FIRST_DISCARD].masked_fill(~legal[:, :FIRST_DISCARD], _EXCLUDED)
         wants_set = legal[:, FIRST_DISCARD:].any(dim=1)
@@ -173,6 +179,8 @@ class Choices:
         by_slot = scores[rows].gather(1, torch.as_tensor(features.slots)[rows])
         by_size = scores[rows, -SIZES:].masked_fill(~legal[rows, -SIZES:], _EXCLUDED)
         sets = torch.cat([by_slot, by_size], dim=1) @ _set_matrix(pack, scores.device)
+        if masks is not None:
+            sets = sets.masked_fill(~masks[rows, FIRST_DISCARD:], _EXCLUDED)
         self.groups = [Group(others, plain[others], 0), Group(rows, sets, FIRST_DISCARD)]
 
     def _by_row(self, parts: Iterator[Tensor]) -> Tensor:
@@ -219,7 +227,10 @@ class Choices:
         for group in self.groups:
             rows = group.rows if isinstance(group.rows, slice) else group.rows.cpu().numpy()
             weights = group.logits.detach().softmax(dim=1).cpu().numpy()
-            if not np.isfinite(weights).all():
-                raise FloatingPointError("the policy")
             actions[rows] = draw(weights, keys[rows]) + group.first
         return actions
+
+
+def choices_of(network: Network, features: Features, config: Config) -> Choices:
+    output = network(padded(features.suits, network.device), padded(features.table, network.device))
+    return Choices(scores_of(output)[: len(features.table)], on_device(features, network.device), config.pack_name)

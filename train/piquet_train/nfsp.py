@@ -13,13 +13,15 @@ from piquet_agents.features import SCORES, Features, suit_inputs, table_inputs
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.memory import require_memory
 from piquet_train.learner import Learner, NetworkTrainer, for_worker
-from piquet_train.model import Choices, Network, new_network, on_device, padded, scores_of
+from piquet_train.model import Choices, Network, choices_of, new_network
 from piquet_train.rollout import Rollout, Table, Turn, joined, play, split
 from piquet_train.settings import NfspSettings
 from piquet_train.trainer import prefixed, under
 
 _SLOTS = 12
+_BYTES_A_ROW = 150
 
 
 def _packed(features: Features) -> np.ndarray:
@@ -34,11 +36,6 @@ def _unpacked(rows: np.ndarray, seats: int) -> Features:
     return Features(suits.reshape(len(rows), 4, -1), table, legal != 0, rows[:, :_SLOTS].astype(np.int64))
 
 
-def _choices(network: Network, features: Features, config: Config) -> Choices:
-    output = network(padded(features.suits, network.device), padded(features.table, network.device))
-    return Choices(scores_of(output)[: len(features.table)], on_device(features, network.device), config.pack_name)
-
-
 def _below(keys: np.ndarray, chance: float) -> np.ndarray:
     return keys / 2**63 < chance
 
@@ -47,11 +44,11 @@ def _roll(
     average: Network, response: Network, anticipation: float, epsilon: float, config: Config, seed: int, slots: range
 ) -> Rollout:
     def policy(turn: Turn) -> Table:
-        actions = _choices(average, turn.features, config).sample(turn.keys)
+        actions = choices_of(average, turn.features, config).sample(turn.keys)
         responding = _below(turn.seat_keys, anticipation)
         if responding.any():
             features = Features(*(each[responding] for each in turn.features))
-            actions[responding] = _choices(response, features, config).best().cpu().numpy()
+            actions[responding] = choices_of(response, features, config).best().cpu().numpy()
             exploring = responding & _below(forks(turn.keys, 0), epsilon)
             actions[exploring] = draw(turn.masks[exploring], turn.keys[exploring])
         return {"position": _packed(turn.features), "action": actions, "responding": responding}
@@ -100,12 +97,13 @@ class Nfsp(NetworkTrainer):
 
     def __init__(self, settings: NfspSettings, config: Config, workers: Workers):
         super().__init__(settings, config, workers)
+        require_memory(2 * _BYTES_A_ROW * (2 * settings.replay + settings.reservoir), "NFSP", "shrink its memories")
         self.network = new_network(settings, self.config)
         self.average, self.response = Learner(self.network), Learner(new_network(settings, self.config, 1))
         self.replay, self.reservoir = Memory(settings.replay, False), Memory(settings.reservoir, True)
 
     def _ask(self, network: Network, positions: np.ndarray) -> Choices:
-        return _choices(network, _unpacked(positions, self.config.seats), self.config)
+        return choices_of(network, _unpacked(positions, self.config.seats), self.config)
 
     def _response_loss(self, batch: Table, target: Network) -> torch.Tensor:
         with torch.no_grad():

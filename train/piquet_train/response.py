@@ -6,6 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+from piquet_agents.base import is_cheap
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.judge import NAMES as JUDGE_NAMES
 from piquet_agents.loading import load
@@ -19,6 +20,13 @@ from piquet_train.ppo import Ppo
 from piquet_train.run import Position
 from piquet_train.settings import PpoSettings
 
+# Version 1 of the benchmark depends on all of these, so none is left to the trainers' defaults.
+_SELF_PLAY: dict[str, Any] = {
+    "suit_width": 64, "table_width": 128, "blocks": 2, "precision": "auto", "critic": "playout", "hand_loss": 0.0,
+    "optimizer": "muon", "learning_rate": 1e-2, "games": 1024, "chunks": 1, "minibatch": 4096, "epochs": 1,
+    "gae_lambda": 0.8, "clip": 0.2, "entropy": 0.03, "final_entropy": 0.005,
+}  # fmt: skip
+_RESPONSE = {"games": 512, "minibatch": 1024, "optimizer": "adam", "learning_rate": 4e-3, "final_entropy": 0.002}
 _GENTLE: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.005}  # for a network that already plays well
 _SELF_PLAY_STEPS = 50  # for each one against a search agent
 
@@ -52,22 +60,19 @@ def lower_bound(
     config = Config.of(**options)
     config.require_two_players("exploitability")
     whole("deals", deals, 1)
-    searches = not hasattr(load(agent, seed, **options), "probabilities")
-    settings = PpoSettings(
-        seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), games=512, minibatch=1024,
-        optimizer="adam", learning_rate=4e-3, final_entropy=0.002,
-    )  # fmt: skip
+    searches = not is_cheap(load(agent, seed, config=config))
+    settings = PpoSettings(seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), **_SELF_PLAY | _RESPONSE)
     start, judge = None, {}
     if config.pack == "full":
-        # A response has far to go from nothing, so it starts as the shipped network.
-        path = shipped_weights(config)
+        # A response has far to go from nothing, so it starts as selfplay-1.
+        path = shipped_weights(config, 1)
         header, weights = read_tensors(path, "weights")
         shape = {name: size for name, size in header["shape"].items() if name != "seats"}
         judge = {name: weights[name] for name in JUDGE_NAMES}
         settings = replace(settings, initial_weights=str(path), **_GENTLE, **shape)
     elif searches:
         # Too few games can be had against search to learn from nothing, and self-play is far cheaper.
-        alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4)
+        alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4, **_SELF_PLAY)
         start, settings = _trained(alone, config, progress)[0].network.weights(), replace(settings, **_GENTLE)
     trainer, at = _trained(settings, config, progress, start)
     network = trainer.network

@@ -14,7 +14,7 @@ from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import blank_games
-from piquet_env.seat import actor_of
+from piquet_env.seat import actor_of, checked_actions
 
 Table = dict[str, np.ndarray]
 
@@ -76,7 +76,7 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
             theirs = np.flatnonzero(choosing & (step.player % sides != numbers % sides))
             if len(theirs):
                 shown = step.observation[theirs], step.action_mask[theirs], game_keys[theirs] >> 2
-                actions[theirs] = actor_of(opponent)(*shown)
+                actions[theirs] = checked_actions(actor_of(opponent)(*shown), masks[theirs], "the opponent")
             choosing[theirs] = False
         if len(rows := np.flatnonzero(choosing)):
             players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]

@@ -19,7 +19,7 @@ from piquet_agents.infosets import exact_config
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.workers import Workers
-from piquet_env.errors import PiquetError, require
+from piquet_env.errors import Diverged, PiquetError, require
 from piquet_env.files import write_text
 from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for, save_plan
 from piquet_train.settings import Settings, read_toml
@@ -105,7 +105,7 @@ class Run:
     def save(self) -> None:
         state, at = self.trainer.state(), self.position
         if not all(np.isfinite(each).all() for each in state.values() if each.dtype.kind == "f"):
-            raise FloatingPointError("a weight")
+            raise Diverged("a weight")
         about = {"run": self.plan.plain(), "steps": at.steps, "seconds": at.seconds}
         write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
         self.trainer.export(self.folder / WEIGHTS_FILE, about)
@@ -140,6 +140,7 @@ class Run:
                 scalars = {f"train/{name}": each for name, each in at.advance(self.trainer).items()}
                 due = at.seconds - saved_at >= self.settings.checkpoint_seconds or self.progress >= 1
                 if due or interrupted.is_set():
+                    self.trainer.check()
                     measured = self.measure() if due else {}
                     self.save()
                     saved_at = at.seconds
@@ -194,8 +195,8 @@ def train(
             save_plan(folder, plan)
             try:
                 return run.report(run.learn(watch))
-            except FloatingPointError as error:
+            except Diverged as error:
                 raise PiquetError(
-                    f"{error} turned NaN or infinite at iteration {run.position.iteration}; the last good "
+                    f"{error}, at iteration {run.position.iteration}; the last good "
                     f"checkpoint is kept in {folder}. Try a lower learning rate"
                 ) from None

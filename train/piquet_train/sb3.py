@@ -14,7 +14,10 @@ from piquet_agents.neural import NetworkAgent
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.errors import Diverged
 from piquet_env.files import replacing
+from piquet_env.memory import require_memory
+from piquet_env.snapshot import facts_of, games_from, version_1_games
 from piquet_train.learner import NetworkTrainer, optimizer_state, restore_optimizer
 from piquet_train.model import device_of, new_network
 from piquet_train.rollout import dense, reward_scale
@@ -49,6 +52,8 @@ class Sb3(NetworkTrainer):
 
     def __init__(self, settings: Sb3Settings, config: Config, workers: Workers):
         super().__init__(settings, config, workers)
+        rollout = 4 * settings.envs * settings.n_steps * (self.config.num_actions + self.config.observation_size)
+        require_memory(2 * rollout, "MaskablePPO's rollout", "use fewer envs or n_steps")
         first, options = new_network(settings, self.config), self.config.options()
         self.pool = Pool(self.config, first.shape, settings.pool)
         self.pool.set([first.weights()])
@@ -79,18 +84,18 @@ class Sb3(NetworkTrainer):
         self.model.learn(settings.envs * settings.n_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         figures = {name.removeprefix("train/"): float(each) for name, each in self.model.logger.name_to_value.items()}
         if not np.isfinite(figures["loss"]):
-            raise FloatingPointError("the loss")
+            raise Diverged("the loss")
         if iteration % settings.pool_every == 0:
             self.pool.set([*self.pool.versions, self.network.weights()])
         return settings.envs * settings.n_steps, figures
 
-    def _games(self) -> Tensors:
+    def _seats(self) -> Tensors:
         seats = self.env.seats
-        games = seats.batch.games.view(np.uint8)
-        return {"games": games, "chairs": seats.chairs, "ids": seats.game_ids, "owed": seats.owed}
+        return {"chairs": seats.chairs, "ids": seats.game_ids, "owed": seats.owed}
 
     def state(self) -> Tensors:
-        state = prefixed("weights", self.network.weights()) | prefixed("seats", self._games())
+        state = prefixed("weights", self.network.weights()) | prefixed("seats", self._seats())
+        state |= prefixed("games", facts_of(self.env.seats.batch.games))
         for index, weights in enumerate(self.pool.versions):
             state |= prefixed(f"pool{index}", weights)
         return state | prefixed("optimizer", optimizer_state(self.model.policy.optimizer))
@@ -99,8 +104,13 @@ class Sb3(NetworkTrainer):
         self.network.set_weights(under("weights", state))
         restore_optimizer(self.model.policy.optimizer, under("optimizer", state))
         self.pool.set([weights for index in range(self.pool.size) if (weights := under(f"pool{index}", state))])
-        for name, array in self._games().items():
+        for name, array in self._seats().items():
             array[:] = state[f"seats/{name}"]
+        batch = self.env.seats.batch
+        facts = under("games", state) or facts_of(version_1_games(state["seats/games"], batch.config))
+        if facts["scripted"].any():
+            raise ValueError("training gives no deals")
+        batch.games[:] = games_from(batch.config, facts)
         self.env.seats.refresh()
         self.model._last_obs = self.env.seats.observation
 

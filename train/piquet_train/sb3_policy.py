@@ -1,5 +1,6 @@
 """A MaskablePPO policy in which a discard set's logit is built from those of its cards, and SB3 files as agents."""
 
+import json
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from piquet_agents.neural import network_agent, softened
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.engine.state import blank_games
-from piquet_env.errors import PiquetError, real
+from piquet_env.errors import PiquetError, as_array, real
 from piquet_env.view import checked_observations
 from piquet_train.model import Choices, Network, on_device, padded, scores_of
 
@@ -55,10 +56,16 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         if action_masks is None:
             raise PiquetError("PiquetPolicy needs action_masks")
         seen = checked_observations(observations.cpu().numpy(), self.config)
-        masks = (action_masks.cpu().numpy() if isinstance(action_masks, Tensor) else np.asarray(action_masks)) != 0
-        features = featurize(seen, masks.reshape(len(seen), self.config.num_actions), self._rules)
+        masks = (
+            action_masks.cpu().numpy() if isinstance(action_masks, Tensor) else as_array("action masks", action_masks)
+        ) > 0
+        if masks.size != len(seen) * self.config.num_actions:
+            raise PiquetError(f"action masks must have shape ({len(seen)}, {self.config.num_actions})")
+        masks = np.ascontiguousarray(masks.reshape(len(seen), -1))
+        features = featurize(seen, masks, self._rules)
         output = self.network(padded(features.suits, self.device), padded(features.table, self.device))
-        choices = Choices(scores_of(output)[: len(seen)], on_device(features, self.device), self.config.pack_name)
+        scores, allowed = scores_of(output)[: len(seen)], torch.as_tensor(masks, device=self.device)
+        choices = Choices(scores, on_device(features, self.device), self.config.pack_name, allowed)
         return choices, self.network.value(output)[: len(seen), None]
 
     def _choose(self, choices: Choices, deterministic: bool) -> Tensor:
@@ -104,12 +111,19 @@ class _AnyPolicy(Policy):
         return softened(np.where(masks, logits.numpy(), -np.inf), self.temperature)
 
 
+def _instead_of_stored(path: Path) -> dict[str, Any]:
+    """SB3 pickles a policy's class as its import path. Ours is supplied, so that no file depends on where it is."""
+    with zipfile.ZipFile(path) as archive:
+        ours = json.loads(archive.read("data"))["policy_class"].get("__module__", "").startswith("piquet_train.")
+    return {"n_steps": 2, "n_envs": 1} | ({"policy_class": PiquetPolicy} if ours else {})
+
+
 def load_zip(path: Path, config: Config, seed: int | None, temperature: float) -> Policy:
     """A saved MaskablePPO model as an agent. Its format is pickle: name only files that you trust."""
     if not zipfile.is_zipfile(path) or "policy.pth" not in zipfile.ZipFile(path).namelist():
         raise PiquetError(f"{path} is truncated, or is not a Stable-Baselines3 model")
     try:
-        policy: Any = MaskablePPO.load(path, device="cpu", custom_objects={"n_steps": 2, "n_envs": 1}).policy
+        policy: Any = MaskablePPO.load(path, device="cpu", custom_objects=_instead_of_stored(path)).policy
     except Exception as error:
         raise PiquetError(f"{path} is not a MaskablePPO model that loads: {error}") from None
     trained = config.but(discard="cards" if policy.action_space.n == FIRST_DISCARD else "set")

@@ -22,6 +22,9 @@ class Trainer:
         """Learn a little; give the steps taken and figures to log. `progress` runs from 0 to 1."""
         raise NotImplementedError
 
+    def check(self) -> None:
+        """Raise `Diverged` if the agent has become unfit to save."""
+
     def state(self) -> Tensors:
         raise NotImplementedError
 
@@ -38,7 +41,7 @@ class Trainer:
 
     @cached_property
     def exact_game(self) -> ExactGame:
-        return ExactGame(**self.config.options())
+        return ExactGame(config=self.config)
 
     def seed_for(self, iteration: int) -> int:
         """Of 128 bits, so no training deal comes from a seed that anyone would type for a test."""

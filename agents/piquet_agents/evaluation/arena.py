@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_agents.base import require_game
 from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
 from piquet_agents.loading import load
 from piquet_agents.workers import Workers
@@ -37,6 +38,10 @@ class Estimate(NamedTuple):
         t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
         t = (12.706, 4.303, 3.182, 2.776)[freedom - 1] if freedom <= 4 else t
         return Estimate(float(samples.mean()), float(t * samples.std(ddof=1) / np.sqrt(len(samples))))
+
+    def is_above_zero(self) -> bool:
+        """Whether the whole interval is."""
+        return self.ci95 is not None and self.mean > self.ci95
 
     def __str__(self) -> str:
         return f"{self.mean:+.2f}" + ("" if self.ci95 is None else f" ± {self.ci95:.2f}")
@@ -117,6 +122,7 @@ def _named(agents: Sequence[Any] | Mapping[str, Any]) -> list[Entrant]:
 
 def _loaded(entrant: Entrant, config: Config, seed: int) -> Entrant:
     if not isinstance(entrant.agent, str | PathLike):
+        require_game(entrant.agent, config)
         return entrant
     # Not the arena's own seed, from which an agent could deal itself the hidden cards.
     own_seed = fork(seed_key(seed), 1) >> 32

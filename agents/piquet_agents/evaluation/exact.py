@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import Policy, certain
-from piquet_agents.discards import in_mode
+from piquet_agents.base import Policy, certain, require_game
+from piquet_agents.discards import CardsFromSets, in_mode
 from piquet_agents.evaluation.sequence_form import SequenceForm, positions, sequence_form
 from piquet_agents.infosets import EMPTY_SEQUENCES, exact_config
 from piquet_agents.loading import load
@@ -16,23 +16,48 @@ from piquet_env.actions import action_name
 from piquet_env.config import Config
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, YOUNGER, blank_games
-from piquet_env.errors import PiquetError, whole
+from piquet_env.errors import PiquetError, as_array, whole
 from piquet_env.render.text import one_line
-from piquet_env.seat import actor_of, check_actions
+from piquet_env.seat import actor_of, checked_actions
 from piquet_env.view import View
 
 _STATES_AT_ONCE = 4096
+_COUNTS = 5  # independent ones, of an agent without probabilities
 _TOLERANCE = 1e-5  # float32 probabilities come this close
 
 
-class Evaluation(NamedTuple):
-    """In points a deal. `value` is elder's, with the policy in both seats."""
-
+class _Figures(NamedTuple):
     value: float
     best_response_as_elder: float
     best_response_as_younger: float
     nash_conv: float
     exploitability: float
+
+
+class Evaluation(_Figures):
+    """A named tuple of five figures, in points a deal, with attributes that say how far to trust them.
+
+    Attributes:
+        value: What elder wins with the agent in both seats.
+        best_response_as_elder: What a best response wins from the agent as elder.
+        best_response_as_younger: What it wins as younger.
+        nash_conv: The sum of those two.
+        exploitability: Their mean.
+        method: `"exact"`, or `"sampled"` if the policy was counted from an agent's choices and they varied.
+        repeats: For a sampled figure, the tries at each information state.
+        spread: For a sampled figure, the standard deviation of `exploitability` over five independent counts.
+    """
+
+    method = "exact"
+    repeats: int | None = None
+    spread: float | None = None
+
+    def how(self) -> dict[str, Any]:
+        """`method` and, for a sampled figure, `repeats` and `spread`, as JSON data."""
+        return {"method": self.method} | vars(self)
+
+    def __repr__(self) -> str:
+        return f"Evaluation({', '.join(f'{name}={each!r}' for name, each in (self._asdict() | self.how()).items())})"
 
 
 @kernel
@@ -75,7 +100,7 @@ class _Checked(Policy):
         self.agent = agent
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        given = np.asarray(self.agent.probabilities(observations.copy(), masks.astype(np.int8)))
+        given = as_array("probabilities", self.agent.probabilities(observations.copy(), masks.astype(np.int8)))
         if given.shape != masks.shape or given.dtype.kind not in "fiub":
             raise PiquetError(
                 f"probabilities must be numbers of shape {masks.shape}, not {given.dtype} of {given.shape}"
@@ -108,15 +133,14 @@ class Frequencies:
     Sampling error adds to its exploitability, so the figure leans high for an agent that mixes.
     """
 
-    def __init__(self, agent: Any, repeats: int = 8):
-        self.act, self.repeats = actor_of(agent), whole("repeats", repeats, 1)
+    def __init__(self, agent: Any, repeats: int = 8, first_id: int = 0):
+        self.act, self.repeats, self.first_id = actor_of(agent), whole("repeats", repeats, 1), first_id
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         total = np.zeros(masks.shape)
         for repeat in range(self.repeats):
-            actions = np.asarray(self.act(observations, masks, np.full(len(masks), repeat)))
-            check_actions(actions, masks, "the agent")
-            total += certain(actions, masks.shape[1])
+            actions = self.act(observations.copy(), masks.copy(), np.full(len(masks), self.first_id + repeat))
+            total += certain(checked_actions(actions, masks, "the agent"), masks.shape[1])
         return total / self.repeats
 
 
@@ -131,8 +155,12 @@ class ExactGame:
 
     def table(self, weights: np.ndarray, seed: int | None = 0) -> TabularAgent:
         """The agent that plays each sequence in proportion to its weight, with `discard="set"`."""
-        weights = np.asarray(weights)
-        if weights.shape != (self.sequences,) or not (np.isfinite(weights).all() and (weights >= 0).all()):
+        weights = as_array("weights", weights)
+        if (
+            weights.shape != (self.sequences,)
+            or weights.dtype.kind not in "biuf"
+            or not (np.isfinite(weights).all() and (weights >= 0).all())
+        ):
             raise PiquetError(f"a table needs {self.sequences} finite weights, none negative")
         kind = np.float32 if weights.dtype == np.float32 else np.float64
         return TabularAgent(self.config, self.form.keys, self.form.first, np.ascontiguousarray(weights, kind), seed)
@@ -141,8 +169,10 @@ class ExactGame:
         """The probability of each sequence's last action. States that the agent never reaches are not asked."""
         form, sizes = self.form, np.diff(self.form.first)
         behaviour = np.ones(self.sequences)
-        table = getattr(agent, "inner", agent)
-        if isinstance(table, TabularAgent):
+        require_game(agent, self.played)
+        # Only these very classes are known to play just as their table says.
+        table = agent.inner if type(agent) is CardsFromSets else agent
+        if type(table) is TabularAgent:
             behaviour[EMPTY_SEQUENCES:] = table.look_up(form.keys, sizes)
             return behaviour
         if not hasattr(agent, "probabilities"):
@@ -173,7 +203,21 @@ class ExactGame:
         return behaviour
 
     def evaluate(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> Evaluation:
-        behaviour = self.behaviour(agent, repeats, progress)
+        if hasattr(agent, "probabilities"):
+            return self._evaluation(self.behaviour(agent, repeats, progress))
+        # The first count gives the figure, and the others show how far chance moves it.
+        show = progress or (lambda done: None)
+        counts = [self.behaviour(agent, repeats, lambda done: show(done / _COUNTS))]
+        for count in range(1, _COUNTS):
+            counts.append(self.behaviour(Frequencies(agent, repeats, count * repeats)))
+            show((count + 1) / _COUNTS)
+        first, *others = map(self._evaluation, counts)
+        if not all(np.array_equal(each, counts[0].round()) for each in counts):
+            spread = np.std([each.exploitability for each in (first, *others)], ddof=1)
+            vars(first).update(method="sampled", repeats=repeats, spread=float(spread))
+        return first
+
+    def _evaluation(self, behaviour: np.ndarray) -> Evaluation:
         reach, worth, responses = np.zeros(self.sequences), np.empty(self.sequences), []
         for seat in (ELDER, YOUNGER):
             realise(self.form, seat, behaviour, reach)

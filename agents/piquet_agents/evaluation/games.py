@@ -21,7 +21,7 @@ from piquet_env.engine.state import (
 )
 from piquet_env.engine.step import apply, next_deal
 from piquet_env.errors import PiquetError
-from piquet_env.seat import actor_of, check_actions
+from piquet_env.seat import actor_of, checked_actions
 
 EVENTS = ("pique", "repique", "capot", "cards")
 _REASONS = (FOR_PIQUE, FOR_REPIQUE, FOR_CAPOT, FOR_CARDS)
@@ -66,9 +66,7 @@ def _tally(games: np.ndarray, actions: np.ndarray, no_script: np.ndarray, events
 
 def _ask(entrant: Entrant, observations: np.ndarray, masks: np.ndarray, ids: np.ndarray) -> np.ndarray:
     # Copies, so that an agent which writes to its input cannot get round the check.
-    actions = np.asarray(actor_of(entrant.agent)(observations.copy(), masks.copy(), ids))
-    check_actions(actions, masks, "it")
-    return actions
+    return checked_actions(actor_of(entrant.agent)(observations.copy(), masks.copy(), ids), masks, "it")
 
 
 def _blame(entrant: Entrant, error: Exception, seed: int, deals: np.ndarray, *rows: np.ndarray) -> AgentFailure:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_env.errors import one_of, require
+from piquet_env.errors import one_of, printable, require
 from piquet_env.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -37,6 +37,7 @@ def save_figure(figure: Any, path: str | PathLike) -> None:
 
 def label(name: str) -> str:
     """A user's name, kept from being read as mathematics, and from crowding the plot out."""
+    name = printable(name)
     return (name if len(name) <= 32 else "…" + name[-31:]).replace("$", r"\$")
 
 

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from piquet_agents.base import is_cheap
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.loading import load
@@ -25,6 +26,7 @@ PROTOCOL: dict[str, Any] = {
     # Decisions for which a response trains. Search agents are a hundred times as slow to play against.
     "response_steps": {"policy": 500_000, "search": 40_000},
 }
+_PINNED = {"selfplay": "selfplay-1"}  # results keep the plain name
 
 
 def baselines() -> list[dict[str, Any]]:
@@ -35,16 +37,17 @@ def baselines() -> list[dict[str, Any]]:
 def _measure(spec: str, pack: str, bound: bool, progress: Callable[..., None]) -> dict[str, Any]:
     options, seed, deals = {"rules": PROTOCOL["rules"], "pack": pack}, PROTOCOL["seed"], PROTOCOL["deals"]
     agent = load(spec, seed, **options)
-    kind = "policy" if hasattr(agent, "probabilities") else "search"
+    kind = "policy" if is_cheap(agent) else "search"
     result: dict[str, Any] = {"agent": spec, "kind": kind, "versus": {}}
     for opponent in PROTOCOL["opponents"][pack]:
-        played = arena([spec, opponent], deals, seed, progress=lambda done: progress(done, f"{pack}: arena"), **options)
+        pair = [spec, _PINNED.get(opponent, opponent)]
+        played = arena(pair, deals, seed, progress=lambda done: progress(done, f"{pack}: arena"), **options)
         result["versus"][opponent] = played.versus()._asdict()
     result["ms_per_decision"] = played.report()["agents"][0]["ms_per_decision"]
     if pack == "tiny" or (pack == "small" and kind == "policy"):
         game = ExactGame(lambda done: progress(done, f"{pack}: building the game"), **options)
         exact = game.evaluate(agent, PROTOCOL["repeats"], lambda done: progress(done, f"{pack}: exploitability"))
-        result["exact"] = exact._asdict()
+        result |= {"exact": exact._asdict()} | exact.how()  # version 1 has the key "exact" for a sampled figure too
     elif bound:
         result["bound"] = plugin("piquet_agents", "lower_bound")(
             spec,

@@ -9,6 +9,7 @@ from typing import Any
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.plots import interval_bars, new_figure
 from piquet_agents.evaluation.protocol import PACKS, PROTOCOL
+from piquet_env.errors import printable
 
 _STYLE = """
 body { max-width: 62em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1d2028; }
@@ -19,11 +20,20 @@ tr.own { background: #e3f1e9; font-weight: 600; } pre { white-space: pre-wrap; f
 """
 
 
+def _is_sampled(result: dict[str, Any]) -> bool:
+    """Results of release 0.1.0 do not say, and counted the choices of every search agent."""
+    return result.get("method", "sampled" if result["kind"] == "search" else "exact") == "sampled"
+
+
 def exploitability_text(result: dict[str, Any]) -> str:
+    if "exact" in result and _is_sampled(result):
+        spread = f", s.d. {result['spread']:.2f}" if "spread" in result else ""
+        return f"{result['exact']['exploitability']:.2f} (sampled: {PROTOCOL['repeats']} repeats{spread})"
     if "exact" in result:
         return f"{result['exact']['exploitability']:.4f}"
     if "bound" in result:
-        return f"≥ {Estimate(result['bound']['lower_bound'], result['bound']['ci95'])}"
+        bound = Estimate(result["bound"]["lower_bound"], result["bound"]["ci95"])
+        return f"at least {bound}" if bound.is_above_zero() else f"no exploit found ({bound})"
     return ""
 
 
@@ -45,11 +55,13 @@ def _plot(results: list[dict[str, Any]], pack: str) -> str:
         result, name = each["packs"][pack], each["name"] + " (this run)" * (place == 0)
         margins[name] = Estimate(**result["versus"]["heuristic"])
         if "exact" in result:
-            exploits[name] = Estimate(result["exact"]["exploitability"], None)
+            exploits[name + " (sampled)" * _is_sampled(result)] = Estimate(result["exact"]["exploitability"], None)
         elif "bound" in result and pack == "full":
             exploits[name] = Estimate(result["bound"]["lower_bound"], result["bound"]["ci95"])
     interval_bars(left, margins, "points a deal against heuristic")
-    interval_bars(right, exploits, "lower bound on exploitability" if pack == "full" else "exact exploitability")
+    interval_bars(
+        right, exploits, "lower bound on exploitability" if pack == "full" else "exploitability, exact unless marked"
+    )
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     data = base64.b64encode(image.getvalue()).decode()
@@ -58,19 +70,21 @@ def _plot(results: list[dict[str, Any]], pack: str) -> str:
 
 def _table(rows: list[list[str]]) -> str:
     lines = [
-        ('<tr class="own">' if at == 1 else "<tr>") + "".join(f"<t{'d' if at else 'h'}>{escape(cell)}" for cell in row)
+        ('<tr class="own">' if at == 1 else "<tr>")
+        + "".join(f"<t{'d' if at else 'h'}>{escape(printable(cell))}" for cell in row)
         for at, row in enumerate(rows)
     ]
     return "<div><table>\n" + "\n".join(lines) + "\n</table></div>"
 
 
 def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
-    title = f"Piquet benchmark {result['piquet_benchmark']}: {escape(result['name'])}"
+    title = f"Piquet benchmark {result['piquet_benchmark']}: {escape(printable(result['name']))}"
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
         f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
         f"<p>Points a deal over {PROTOCOL['deals']} duplicate deals, with 95% intervals. Exploitability is what a best "
-        "response wins, averaged over the seats: exact, or after “≥” what a trained response won. "
+        "response wins, averaged over the seats: exact, unless it is marked. “Sampled” is counted from an agent's "
+        "choices, and leans high. “At least” is what a trained response won. "
         "The baselines' times are from another machine.",
     ]
     for pack in PACKS:

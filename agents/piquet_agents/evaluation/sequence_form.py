@@ -15,16 +15,17 @@ import numpy as np
 
 from piquet_agents.infosets import LONGEST_GAME, Index, skip_forced, state_of
 from piquet_agents.storage import read_tensors, write_tensors
-from piquet_env import __version__
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.chance import fork
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.stamp import digest_of, stamp
 from piquet_env.engine.state import ELDER, OVER, Game, blank_games
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
+from piquet_env.files import cache_home
 
 _PATH = 16  # unforced decisions before the last one
 
@@ -173,27 +174,32 @@ def build(config: Config, progress: Callable[[float], None] | None = None) -> Se
 
 
 def cache_path(config: Config) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "piquet-env"
-    name = hashlib.sha256(json.dumps([__version__, config.options()], sort_keys=True).encode()).hexdigest()[:12]
-    return Path(os.environ.get("PIQUET_CACHE_DIR") or home) / f"{config.pack}-{name}.safetensors"
+    name = hashlib.sha256(json.dumps(config.options(), sort_keys=True).encode()).hexdigest()[:12]
+    return Path(os.environ.get("PIQUET_CACHE_DIR") or cache_home()) / f"{config.pack}-{name}.safetensors"
 
 
 def _checksums(tensors: dict[str, np.ndarray]) -> dict[str, list]:
     return {name: [zlib.crc32(each.data), each.dtype.str, *each.shape] for name, each in tensors.items()}
 
 
+def engine_stamp(config: Config) -> str:
+    """It changes with any rule that the walk meets."""
+    return digest_of(stamp(_walk), stamp(positions), blank_games(config).tobytes(), all_deals(config).tobytes())
+
+
 def sequence_form(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
     """From the cache, if it is there and whole; otherwise built and cached."""
     path = cache_path(config)
+    made_from = engine_stamp(config)
     if path.exists():
         with suppress(PiquetError, TypeError):
             header, tensors = read_tensors(path, "sequence form")
-            if header.get("checksums") == _checksums(tensors) and header.get("options") == config.options():
+            if header.get("checksums") == _checksums(tensors) and header.get("engine") == made_from:
                 return SequenceForm(**tensors)
-        warnings.warn(f"the cache {path} is damaged, and is being rebuilt", stacklevel=2)
+        warnings.warn(f"the cache {path} is damaged or from another engine, and is being rebuilt", stacklevel=2)
     form = build(config, progress)
     try:
-        header = {"options": config.options(), "checksums": _checksums(form._asdict())}
+        header = {"options": config.options(), "engine": made_from, "checksums": _checksums(form._asdict())}
         write_tensors(path, "sequence form", header, form._asdict())
     except OSError as error:
         warnings.warn(f"cannot cache the game in {path.parent} ({error.strerror}): set PIQUET_CACHE_DIR", stacklevel=2)

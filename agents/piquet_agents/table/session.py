@@ -16,12 +16,12 @@ from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard
 from piquet_env.cards import Card
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, seed_key
-from piquet_env.errors import IllegalAction, PiquetError, whole
+from piquet_env.errors import IllegalAction, PiquetError, printable, whole
 from piquet_env.files import check_writable, write_text
 from piquet_env.record import Record, RecordWriter, read_records
 from piquet_env.render.narration import Narrator
 from piquet_env.render.scene import Scene, scene_of
-from piquet_env.seat import actor_of, check_actions
+from piquet_env.seat import actor_of, checked_actions
 from piquet_env.state import State
 from piquet_env.view import View
 
@@ -55,10 +55,10 @@ class Session:
         self.agent_name = agent or usual_opponent(config)
         self.seed = secrets.randbits(48) if seed is None else whole("seed", seed)
         self.save = save or _new_save()
-        check_writable(self.save)
+        check_writable(self.save, source=record)
         self._act = actor_of(load(self.agent_name, fork(seed_key(self.seed), 1) >> 32, **config.options()))
         self._writer = None if record is None else RecordWriter(record)
-        short = Path(split_spec(self.agent_name)[0]).stem
+        short = printable(Path(split_spec(self.agent_name)[0]).stem)
         self.names = ["You"] + [short if config.players == 2 else f"{short} {at}" for at in range(1, config.players)]
         if config.seats == 4:
             self.names[2] = "partner"
@@ -116,9 +116,8 @@ class Session:
 
     def _choice(self, player: int) -> Action:
         observation, mask = self.game.observe_with_mask(player)
-        actions = np.asarray(self._act(observation[None], mask[None], np.array([self.episode * 8 + player])))
-        check_actions(actions, mask[None], f"the agent {self.agent_name!r}")
-        return int(actions[0])
+        actions = self._act(observation[None], mask[None].copy(), np.array([self.episode * 8 + player]))
+        return int(checked_actions(actions, mask[None], f"the agent {self.agent_name!r}")[0])
 
     def _keep(self) -> Record:
         notes = {"agents": ["person", *self.names[1:]], "opponent": self.agent_name, "seed": self.seed}

@@ -1,0 +1,31 @@
+"""Refusing work that cannot fit in memory. The system would accept it, and later kill the process."""
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from piquet_env.errors import PiquetError
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_ALWAYS_FITS = 2**26
+
+
+def total_memory() -> float:
+    """The bytes that this process may use; infinite where the system does not say."""
+    limits = [math.inf]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ImportError):
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limit for limit in limits if limit > 0)
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    if size > _ALWAYS_FITS and size > (total := total_memory()):
+        raise PiquetError(f"{what} needs {size / 1e9:,.1f} GB of memory, and there is {total / 1e9:,.1f} GB: {remedy}")

@@ -1,0 +1,117 @@
+"""Compiling every kernel ahead of use, by doing a little of everything that calls one.
+
+It is in this package because it needs all the others. The trainers' kernels are left out if torch is not installed.
+"""
+
+import importlib.util
+import multiprocessing
+import os
+import pickle
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents import Belief, Solver, load
+from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.exact import ExactGame
+from piquet_agents.table.advice import advise
+from piquet_agents.table.story import Story
+from piquet_agents.threads import cores
+from piquet_env import BatchEnv, Config, Record, State
+from piquet_env.config import VARIANTS
+from piquet_env.engine import kernel_cache
+from piquet_env.engine.state import PLAY
+from piquet_env.errors import PiquetError, whole
+from piquet_env.render.replay import replay
+from piquet_env.seat import Seats
+from piquet_train.run import train
+
+_BRIEFLY = {"steps": 1, "curve_deals": 0, "report_deals": 0}
+_NETWORK = _BRIEFLY | {"suit_width": 8, "table_width": 8, "threads": 1}
+
+
+def _game(variant: str) -> None:
+    config = Config(variant=variant)
+    game, batch = State(0, config=config), BatchEnv(2, config=config)
+    while not game.is_over():
+        game.step(game.legal_actions()[-1])
+    batch.step(batch.reset().action_mask.argmax(axis=1))
+    batch.state(), batch.legal_counts(), game.truth(), replay(Record.of(game)), pickle.loads(pickle.dumps(game))
+    arena(["heuristic", "random"], 1, config=config)
+    if not config.accounts:
+        Seats(1, "random", config=config).reset()
+
+
+def _search() -> None:
+    agents = ["pimc:samples=1,temperature=1", "ismcts:iterations=1", "expert:samples=2", "selfplay"]
+    for discard in ("set", "cards"):
+        arena(agents, 1, discard=discard)
+    game, searcher = State(0), load(agents[0])
+    narrowed = State(0, discard="cards")
+    mask = narrowed.action_mask()
+    for _ in range(2):
+        mask[load(agents[0], discard="cards").act([narrowed.observe(0)], [mask])] = 0
+    while game.games["phase"].item() != PLAY:
+        game.step(searcher.act([game.observe(game.player)], [game.action_mask()])[0])
+    Solver().solve(game), Solver().value("AS", "KS", tricks=(5, 6)), Belief(game.observe(0)).sample_states(1)
+    advise(Story("elder", "9C TC", "JC", they_drew=1), samples=1, pack="tiny")
+
+
+def _exact() -> None:
+    game = ExactGame(pack="tiny")
+    game.evaluate(load("heuristic", pack="tiny", discard="set"))
+    for kind in (np.float32, np.float64):
+        arena([game.table(np.ones(game.sequences, kind)), "random"], 1, pack="tiny")
+    if _can_train():
+        for method in ("dcfr", "mccfr"):
+            _train("cfr", _BRIEFLY | {"method": method}, pack="tiny")
+
+
+def _can_train() -> bool:
+    return all(map(importlib.util.find_spec, ("torch", "tensorboard", "tomli_w", "matplotlib")))
+
+
+def _train(algorithm: str, settings: dict[str, Any], **options: Any) -> str:
+    out = tempfile.mkdtemp(dir=os.environ["PIQUET_CACHE_DIR"])
+    train(algorithm, out, environment=options, **settings)
+    return train(algorithm, out, resume=True)["agent"]
+
+
+def _networks(variant: str) -> None:
+    _train("nfsp", _NETWORK | {"games": 64, "updates": 1}, variant=variant)
+    weights = _train("ppo", _NETWORK | {"games": 4}, variant=variant, discard="cards")
+    arena([weights, "random"], 1, variant=variant)
+    if variant == "piquet":
+        weights = _train("ppo", _NETWORK | {"games": 4})
+        _train("judge", _BRIEFLY | {"games": 2, "threads": 1, "initial_weights": weights})
+
+
+def _files_used(job: Callable[[], None]) -> set[Path]:
+    kernel_cache.said.add(kernel_cache.COMPILING)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PIQUET_CACHE_DIR"] = folder
+        job()
+    if kernel_cache.UNWRITABLE in kernel_cache.said:
+        raise PiquetError(kernel_cache.UNWRITABLE)
+    return kernel_cache.used
+
+
+def warm(processes: int = 0, progress: Callable[[float], None] = lambda done: None) -> list[Path]:
+    """Compile all that is not yet cached, in this many processes or one a core, and give the cache's files."""
+    jobs: list[Callable[[], None]] = [_search, *(partial(_game, variant) for variant in VARIANTS), _exact]
+    jobs += [partial(_networks, variant) for variant in VARIANTS[:3] if _can_train()]
+    files: set[Path] = set()
+    size = min(len(jobs), whole("processes", processes, 0, 1024) or cores())
+    pool = ProcessPoolExecutor(size, multiprocessing.get_context("spawn"))
+    try:
+        for done, job in enumerate(as_completed([pool.submit(_files_used, each) for each in jobs]), start=1):
+            files |= job.result()
+            progress(done / len(jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return sorted(files)
