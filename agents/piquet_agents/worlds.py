@@ -182,8 +182,10 @@ def imagine(
         begin(game, own_seat(seen, game), packs[row : row + 1])
         game.deal = 100 * wide(seen[OWN.deal]) + 10 * wide(seen[OWN.deal + 1]) + wide(seen[OWN.deal + 2])
         for move in range(MOST_MOVES):
+            if game.phase >= BETWEEN_DEALS:
+                break
             action = _known_move(game, seen, clues, out, sinks, fork(own_key, 3))
-            if game.phase >= BETWEEN_DEALS or not is_legal(game, action):
+            if not is_legal(game, action):
                 break
             moves[row, move] = action
             apply(game, action)
