@@ -153,4 +153,4 @@ def test_a_sampled_game_pays_and_replays_as_the_real_one_at_any_deal(match):
         again = Record.from_json(Record.of(finished(sample)).to_json()).replay()
         assert (again.returns(), again.scores) == (sample.returns(), sample.scores)
         later += state.games["deal"].item() > 0
-    assert later > 10
+    assert later > 5

@@ -44,9 +44,7 @@ def test_a_search_agent_is_measured_by_its_choices():
 @pytest.mark.parametrize("repeats", [1, 8])
 def test_a_figure_counted_from_choices_that_vary_is_called_sampled(piquet, monkeypatch, repeats):
     monkeypatch.syspath_prepend(".")
-    Path("mine_b.py").write_text(
-        "from piquet_agents import load\ndef make(**given): return load('random', **given).act"
-    )
+    Path("mine_b.py").write_text("from piquet_agents import load\ndef make(**all): return load('random', **all).act")
     words = "exploit", "mine_b:make", "--pack", "tiny", "--repeats", repeats
     reports = [piquet(*words, "--seed", seed, "--json") for seed in range(8)]
     assert {(each["method"], each["repeats"]) for each in reports} == {("sampled", repeats)}

@@ -60,7 +60,7 @@ def test_a_finished_games_pass_only_mask_is_answered_with_the_pass(name, chosen)
 @pytest.mark.parametrize("discard", ["set", "cards"])
 @pytest.mark.parametrize("name", [*QUICK, "cfr-1", "ppo-1", "judge-1", "sb3-1/model.zip"])
 def test_a_mask_without_an_agents_favourites_is_obeyed(name, discard):
-    chosen = {"discard": discard} | ({} if name in QUICK else {"pack": "tiny"})
+    chosen = {"discard": discard} | ({} if name in QUICK else {"pack": "tiny", "declarations": "auto"})
     agent = load(name if name in QUICK else FIXTURES / name, **chosen)
     for state in walk(State(2, **chosen), 2):
         seen, mask = state.observe_with_mask(state.player)

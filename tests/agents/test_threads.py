@@ -94,6 +94,8 @@ def test_a_threaded_batch_goes_on_in_a_forked_child():
 @pytest.mark.parametrize("agent", ["pimc:samples=2000", "ismcts:iterations=200000"])
 def test_ctrl_c_stops_a_search_on_two_threads(agent):
     code = f"""
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 from piquet_agents import load
 from piquet_env import BatchEnv
 step = BatchEnv(5000).reset()

@@ -92,6 +92,6 @@ def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
             results = [each for each in (result, *baselines) if pack in each["packs"]]
             parts += [f"<h2>The {pack} pack</h2>", _table(table_rows(results, pack)), _plot(results, pack)]
         elif pack in result["skipped"]:
-            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {escape(result['skipped'][pack])}")
+            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {escape(printable(result['skipped'][pack]))}")
     parts.append(f"<h2>Protocol</h2><pre>{escape(json.dumps(result['protocol']))}</pre></html>")
     return "\n".join(parts)
