@@ -4,8 +4,8 @@ import argparse
 from dataclasses import fields
 from typing import Any
 
-from piquet_agents.table.advice import advise
-from piquet_agents.table.story import Story
+from piquet_agents.play.advice import advise
+from piquet_agents.play.story import Story
 from piquet_cli.shared import add_json, add_options, add_seed, console, odds_table, options_of, table_of
 from piquet_env.cards import parse_card
 

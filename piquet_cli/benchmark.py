@@ -33,8 +33,9 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     check_writable(data, page)
     require("matplotlib", "plots")
     for_pack = {pack: spec for pack in PACKS[1:] if (spec := getattr(arguments, pack))}
+    responder = not arguments.no_bound and require("piquet_train.response", "train").lower_bound
     with progress_bar("benchmark") as watch:
-        result = benchmark(arguments.agent, arguments.name, arguments.packs, for_pack, not arguments.no_bound, watch)
+        result = benchmark(arguments.agent, arguments.name, arguments.packs, for_pack, responder, watch)
     write_text(data, json.dumps(result, indent=1))
     write_text(page, html_report(result, baselines()))
     if not arguments.json:

@@ -6,8 +6,8 @@ import sys
 import webbrowser
 from contextlib import suppress
 
-from piquet_agents.table.server import Server
-from piquet_agents.table.session import Session, latest_save
+from piquet_agents.play.server import Server
+from piquet_agents.play.session import Session, latest_save
 from piquet_cli.shared import add_options, options_of
 from piquet_cli.terminal import Terminal
 from piquet_env.errors import PiquetError

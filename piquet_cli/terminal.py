@@ -4,7 +4,7 @@ import re
 
 from rich.text import Text
 
-from piquet_agents.table.session import Session
+from piquet_agents.play.session import Session
 from piquet_cli.shared import console, odds_table
 from piquet_env.actions import PASS, action_name, parse_action
 from piquet_env.cards import SUIT_SYMBOLS, SUITS, cards_text, parse_cards

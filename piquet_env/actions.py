@@ -49,7 +49,23 @@ def _discard_ids(pack: str) -> dict[tuple[int, ...], Action]:
 
 
 def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: str = "full") -> Action:
-    """The action that puts these cards out of this hand."""
+    """The id of the action that puts these cards out, with `discard="set"`.
+
+    Args:
+        cards: The cards to discard, as ids or text.
+        hand: The whole hand that they come from.
+        pack: The pack's name.
+
+    Returns:
+        The action id.
+
+    Raises:
+        PiquetError: A card is not in the hand or is there twice, or there are too many.
+
+    Examples:
+        >>> discard_action([0], range(12))
+        75
+    """
     held, cards = cards_in(mask_of(parse_cards(hand))), parse_cards(cards)
     mask_of(cards)
     for card in cards:
@@ -67,7 +83,23 @@ def _slots_action(slots: list[int], pack: str) -> Action:
 
 
 def action_name(action: Action, hand: Iterable[Card] | None = None, pack: str = "full") -> str:
-    """`AS`, `point of five`, `quint to the king`. A discard names its cards if `hand` is given."""
+    """An action in words.
+
+    Args:
+        action: The action id.
+        hand: The player's hand. With it a discard is named by its cards, and without it by their places in the hand.
+        pack: The pack's name.
+
+    Returns:
+        Text such as `AS`, `point of five` or `quint to the king`, which `parse_action` reads back.
+
+    Raises:
+        PiquetError: The id is out of range.
+
+    Examples:
+        >>> action_name(39)
+        'point of five'
+    """
     action = whole("an action", action, 0, FIRST_DISCARD + len(discard_sets(pack)) - 1)
     if action < PASS:
         return card_name(action)
@@ -118,7 +150,23 @@ def _spoken() -> dict[tuple[str, ...], Action]:
 
 
 def parse_action(text: str, hand: Iterable[Card] | None = None, pack: str = "full") -> Action:
-    """The reverse of `action_name`. It also reads `point 5`, `tierce major`, `three kings` and `10h`."""
+    """The reverse of `action_name`. It also reads `point 5`, `tierce major`, `three kings` and `10h`.
+
+    Args:
+        text: A card, a call, `pass`, or `discard` and some cards.
+        hand: The player's hand, which is needed to read a discard by its cards.
+        pack: The pack's name.
+
+    Returns:
+        The action id. Whether it is legal is not checked.
+
+    Raises:
+        PiquetError: The text names no action.
+
+    Examples:
+        >>> parse_action("three kings")
+        67
+    """
     if not isinstance(text, str):
         raise PiquetError(f"an action's name must be text, not {brief(text)}")
     if (action := _spoken().get(key_words(text))) is not None:

@@ -1,4 +1,4 @@
-"""The PettingZoo face. It checks the order of calls itself: `OrderEnforcingWrapper` would triple a step's cost."""
+"""The PettingZoo API. It checks the order of calls itself: `OrderEnforcingWrapper` would triple a step's cost."""
 
 from collections.abc import Iterator
 from os import PathLike
@@ -18,7 +18,15 @@ from piquet_env.state import State
 
 
 class PiquetEnv(AECEnv):
-    """Two-player Piquet. docs/environment.md has the options; `record` names a file to add each game to."""
+    """Piquet as a PettingZoo AEC environment. Its methods are [PettingZoo's, as described here](../environment.md).
+
+    Args:
+        record: A file to add each finished game to.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: An option is unknown, or the file cannot be written.
+    """
 
     variant = "piquet"
     _moving = False
@@ -71,6 +79,7 @@ class PiquetEnv(AECEnv):
 
     @property
     def scores(self) -> list[int]:
+        """Each player's total so far."""
         return self.game.scores
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:

@@ -27,6 +27,18 @@ _LARGEST_PART = 2048
 
 
 class Step(NamedTuple):
+    """What a batch returns. Each array has a row for each game.
+
+    Attributes:
+        observation: That of the player to move.
+        action_mask: 1 for each action that he may take.
+        player: Who is to move.
+        rewards: A column for each player.
+        terminated: Whether the game ended at this step.
+        scores: Each player's total; the final ones where the game ended.
+        episode: How many games this slot has finished.
+    """
+
     observation: np.ndarray  # [n, d], of `player`
     action_mask: np.ndarray  # [n, a]
     player: np.ndarray  # [n]
@@ -37,11 +49,25 @@ class Step(NamedTuple):
 
 
 class BatchEnv:
-    """`num_envs` games with the environment's options.
+    """Many games, stepped together. Each has a fixed place in the arrays, called its slot.
 
-    With `copy=False` each step reuses the last one's arrays, which must not be written to.
-    With `autoreset=False` a finished game stays, and ignores its action.
-    Slot `i` is dealt what slot `first_slot + i` of any batch with this seed is dealt.
+    Args:
+        num_envs: How many games.
+        seed: Fixes all the deals; `None` for fresh ones.
+        copy: If false, each step reuses the last one's arrays, which you must not write to.
+        autoreset: If false, a finished game stays, and ignores its action, until `restart`.
+        threads: How many threads share each step.
+        first_slot: Slot `i` is dealt what slot `first_slot + i` of any batch with this seed is dealt.
+        record: A file to add each finished game to.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: An argument is out of range, or the batch would not fit in memory.
+
+    Examples:
+        >>> batch = BatchEnv(8, discard="cards")
+        >>> batch.step(batch.reset().action_mask.argmax(axis=1)).observation.shape
+        (8, 662)
     """
 
     def __init__(
@@ -92,7 +118,19 @@ class BatchEnv:
 
     @one_at_a_time
     def reset(self, seed: int | None = None, options: Mapping | Sequence[Mapping | None] | None = None) -> Step:
-        """Start every game afresh. `options` are the AEC environment's, for all slots or for each."""
+        """Start every game afresh.
+
+        Args:
+            seed: A new seed; without one, each slot gets its next deal.
+            options: The [options of a reset](../environment.md#starting-a-game), for all games or a list with one for
+                each.
+
+        Returns:
+            The first decision of each game.
+
+        Raises:
+            PiquetError: The options do not describe a game.
+        """
         each: Any = options if is_list(options) else [options]
         if is_list(options) and len(each) != self.num_envs:
             raise PiquetError(f"give one dict of options, or {self.num_envs} of them, not {len(each)}")
@@ -110,7 +148,19 @@ class BatchEnv:
 
     @one_at_a_time
     def step(self, actions: Any, where: np.ndarray | None = None) -> Step:
-        """Take an action in each game, or only in those `where` is true. One illegal action moves no game."""
+        """Take an action in each game.
+
+        Args:
+            actions: An integer array with one for each game.
+            where: Booleans: only these games move.
+
+        Returns:
+            The next decision of each game, and what this step paid.
+
+        Raises:
+            IllegalAction: An action is illegal. No game has moved.
+            ResetNeeded: There are no games yet.
+        """
         moving = self._all if where is None else self._flags(where)
         actions = self._checked(actions, moving)
         stepped = np.flatnonzero(moving & (self.games["phase"] != OVER)) if self._writer else ()
@@ -129,7 +179,17 @@ class BatchEnv:
 
     @one_at_a_time
     def restart(self, where: np.ndarray) -> Step:
-        """Replace the finished games among those `where` is true, as `autoreset` would have."""
+        """Replace finished games, as `autoreset` would have.
+
+        Args:
+            where: Booleans: which games to replace, if they are finished.
+
+        Returns:
+            The next decision of each game.
+
+        Raises:
+            PiquetError: `where` is not a boolean for each game.
+        """
         where = self._flags(where)
         finished = np.flatnonzero(where & (self.games["phase"] == OVER)) if self._writer else ()
         step = self._advance(self._idle, self._none, where)
@@ -139,7 +199,17 @@ class BatchEnv:
 
     @one_at_a_time
     def observe(self, players: Any) -> np.ndarray:
-        """The observation of one player, or of one for each game, whether or not it is his turn."""
+        """What a player knows, whether or not it is his turn.
+
+        Args:
+            players: One player for all games, or one for each.
+
+        Returns:
+            An observation for each game.
+
+        Raises:
+            PiquetError: There is no such player.
+        """
         self.require_games()
         given = as_array("players", players)
         fits = given.dtype.kind in "iu" and given.shape in ((), (self.num_envs,))
@@ -153,7 +223,11 @@ class BatchEnv:
 
     @one_at_a_time
     def state(self) -> np.ndarray:
-        """The whole truth of each game, for centralised critics."""
+        """The whole truth, for a centralised critic.
+
+        Returns:
+            For each game, every player's observation and then each card's place in the stock.
+        """
         self.require_games()
         require_memory(self.num_envs * self.state_space.shape[0], "the state of this batch", "use fewer games")
         out = np.empty((self.num_envs, *self.state_space.shape), np.int8)
@@ -162,7 +236,11 @@ class BatchEnv:
 
     @one_at_a_time
     def legal_counts(self) -> np.ndarray:
-        """How many actions are legal in each game, without reading the masks."""
+        """Count the legal actions without reading the masks.
+
+        Returns:
+            A number for each game.
+        """
         self.require_games()
         out = np.empty(self.num_envs, np.int64)
         drive.count_many(self.games, out)
@@ -170,6 +248,7 @@ class BatchEnv:
 
     @one_at_a_time
     def close(self) -> None:
+        """Stop the batch's threads."""
         if pool := self._pools.pop(os.getpid(), None):
             pool.shutdown()
 
@@ -178,6 +257,11 @@ class BatchEnv:
         return State.dealt(self.config, self._key, self.first_slot + int(slot), episode, options)
 
     def require_games(self) -> None:
+        """Check that the batch has been reset.
+
+        Raises:
+            ResetNeeded: It has not.
+        """
         if self._scripts is None:
             raise ResetNeeded("there are no games yet: call reset() first")
 

@@ -14,7 +14,7 @@ from typing import TypeAlias
 from piquet_env.errors import PiquetError, brief, whole
 
 Card: TypeAlias = int
-Cards: TypeAlias = int
+CardMask: TypeAlias = int  # a set of cards, a bit for each
 
 SUITS = "CDHS"
 RANKS = "789TJQKA"
@@ -38,17 +38,56 @@ _LETTER = {"KNAVE": "J"} | {name.upper(): letter for name, letter in zip(RANK_NA
 
 
 def card_name(card: Card) -> str:
-    """`AS` for 31."""
+    """A card's rank and suit.
+
+    Args:
+        card: Its id, which is suit * 8 + rank.
+
+    Returns:
+        Two letters.
+
+    Raises:
+        PiquetError: The id is not from 0 to 31.
+
+    Examples:
+        >>> card_name(31)
+        'AS'
+    """
     card = whole("a card id", card, 0, 31)
     return RANKS[card % 8] + SUITS[card // 8]
 
 
 def cards_text(cards: Iterable[Card]) -> str:
+    """Cards as text.
+
+    Args:
+        cards: Their ids.
+
+    Returns:
+        Their names, with spaces between.
+
+    Raises:
+        PiquetError: An id is not from 0 to 31.
+    """
     return " ".join(map(card_name, cards))
 
 
 def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
-    """Card ids, in order, from text as people type it (`as, 10♥ Kd`) or a list of names or ids."""
+    """Read cards as people type them.
+
+    Args:
+        text: Text, or a list of names or ids.
+
+    Returns:
+        The ids, in the order given.
+
+    Raises:
+        PiquetError: Something in it is not a card.
+
+    Examples:
+        >>> parse_cards("as, 10♥ Kd")
+        [31, 19, 14]
+    """
     if not isinstance(text, str):
         if not isinstance(text, Iterable) or getattr(text, "ndim", 1) == 0:
             raise PiquetError(f"cards must be text such as 'AS KS' or a list, not {brief(text)}")
@@ -71,6 +110,17 @@ def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
 
 
 def parse_card(text: str | Card) -> Card:
+    """Read one card.
+
+    Args:
+        text: Its name or id.
+
+    Returns:
+        Its id.
+
+    Raises:
+        PiquetError: It is not exactly one card.
+    """
     if not isinstance(text, str):
         return whole("a card id", text, 0, 31)
     cards = parse_cards(text)
@@ -79,7 +129,7 @@ def parse_card(text: str | Card) -> Card:
     return cards[0]
 
 
-def mask_of(cards: Iterable[Card]) -> Cards:
+def mask_of(cards: Iterable[Card]) -> CardMask:
     """The set of these cards; one that is there twice is refused."""
     mask = 0
     for card in cards:
@@ -89,6 +139,17 @@ def mask_of(cards: Iterable[Card]) -> Cards:
     return mask
 
 
-def cards_in(mask: Cards) -> list[Card]:
-    mask = int(mask)
+def cards_in(mask: CardMask) -> list[Card]:
+    """List a set of cards, such as one of `Belief.hands`.
+
+    Args:
+        mask: An integer with a bit for each card id.
+
+    Returns:
+        The ids, in rising order.
+
+    Raises:
+        PiquetError: The mask is not a whole number.
+    """
+    mask = whole("a mask of cards", mask, -(2**63))
     return [card for card in range(32) if mask >> card & 1]

@@ -1,4 +1,4 @@
-"""The environment's options, checked once and shared by every face and agent."""
+"""The environment's options, checked once and shared by every API and agent."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -17,6 +17,7 @@ MATCHES = ("deal", "hundred", "rubicon")
 REWARDS = ("points", "dense", "win")
 RENDER_MODES = ("ansi", "human", "rgb_array")
 MOST_TOURS = 5
+PARTNERED_SEATS = 4  # four in one deal play as two partnerships
 
 _PLAYERS = {"piquet": (2, 2), "normand": (3, 3), "voleur": (4, 4), "round_table": (3, 7)}
 _MATCHES = {"piquet": MATCHES, "normand": MATCHES[:2], "voleur": MATCHES[:2], "round_table": MATCHES[:1]}
@@ -35,7 +36,7 @@ class Config:
     Raises:
         PiquetError: A value is unknown, or does not apply to the variant.
 
-    Example:
+    Examples:
         >>> Config(variant="voleur").players
         4
     """
@@ -113,26 +114,63 @@ class Config:
         return Config(**options)
 
     def checked_elder(self, elder: Any) -> int | str:
+        """Check a value of the `elder` option for this game.
+
+        Args:
+            elder: A player, or `"random"`.
+
+        Returns:
+            The value.
+
+        Raises:
+            PiquetError: It is neither.
+        """
         elder = _player_or("elder", elder, self.players, ("random",))
         if self.variant == "round_table" and elder != 0:
             raise PiquetError("at the round table player 0 is elder first: elder must be 0")
         return elder
 
     def options(self) -> dict[str, Any]:
-        """The options that are not at their defaults, as JSON data that `of` reads back."""
+        """The options as JSON data that `of` reads back.
+
+        Returns:
+            Those that are not at their defaults.
+        """
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         changed = {name: value for name, value in values.items() if value != getattr(_USUAL, name)}
         return changed | ({"rules": self.rules.plain()} if "rules" in changed else {})
 
     def but(self, **changes: Any) -> "Config":
-        """A copy with these options changed. Raises `PiquetError` as `of` does."""
+        """Change some options.
+
+        Args:
+            **changes: Their new values.
+
+        Returns:
+            A new `Config`.
+
+        Raises:
+            PiquetError: A name or a value is unknown.
+        """
         return Config.of(**(self.options() | changes)) if changes else self
 
     def two_handed(self) -> "Config":
-        """At the round table, the game that each pair plays; otherwise this one."""
+        """The game that one deal is played under.
+
+        Returns:
+            At the round table, the two-player game; otherwise this one.
+        """
         return self.but(variant="piquet", players=2, tours=1, render_side="open") if self.accounts else self
 
     def require_two_players(self, what: str) -> None:
+        """Refuse any variant but the two-player game.
+
+        Args:
+            what: What needs it, for the message.
+
+        Raises:
+            PiquetError: This is another variant.
+        """
         if self.variant != "piquet":
             raise PiquetError(f"{what} is for the two-player game, not for {self.variant}")
 
@@ -142,32 +180,48 @@ class Config:
         return 2 if self.variant == "round_table" else self.players
 
     @property
+    def has_partners(self) -> bool:
+        """Whether players sit in partnerships, as in Voleur."""
+        return self.seats == PARTNERED_SEATS
+
+    @property
+    def sides(self) -> int:
+        """How many scores are kept in one deal."""
+        return 2 if self.has_partners else self.seats
+
+    @property
     def accounts(self) -> int:
         """How many balances an observation ends with."""
         return self.players if self.variant == "round_table" else 0
 
     @property
     def pack_name(self) -> str:
+        """`pack`, or the variant's name if it deals the full pack in a way of its own."""
         return self.variant if self.variant in PACKS else self.pack
 
     @property
     def dealt(self) -> Pack:
+        """The cards in use (a mask), and the sizes of a hand, of the stock and of elder's largest discard."""
         return PACKS[self.pack_name]
 
     @cached_property
     def num_actions(self) -> int:
+        """The length of an action mask."""
         return FIRST_DISCARD + (len(discard_sets(self.pack_name)) if self.discard == "set" else 0)
 
     @cached_property
     def observation_highs(self) -> np.ndarray:
+        """The greatest value of each entry of an observation."""
         return layout.highs(self.seats, self.accounts)
 
     @cached_property
     def observation_size(self) -> int:
+        """The length of an observation."""
         return len(self.observation_highs)
 
     @property
     def state_highs(self) -> np.ndarray:
+        """The greatest value of each entry of `state()`."""
         stock = np.full(32, 8, np.int8)
         return np.concatenate([self.observation_highs] * self.players + [stock])
 

@@ -11,7 +11,16 @@ from piquet_env.record import Record, RecordError, read_records
 
 
 class Decisions(NamedTuple):
-    """A row for each decision."""
+    """Arrays with a row for each decision.
+
+    Attributes:
+        observations: What the mover saw.
+        action_masks: What he could do.
+        actions: What he did.
+        returns: His rewards from there to the end of the game.
+        players: Who he was.
+        games: Which of the file's records it is from, counting from 0.
+    """
 
     observations: np.ndarray
     action_masks: np.ndarray
@@ -30,8 +39,10 @@ def _decisions(record: Record, number: int) -> Decisions | None:
                 rows.append((observation, mask, action, game.returns()[game.player], game.player, number))
     if not rows or not game.is_over():
         return None
-    table = Decisions(*(np.array(column) for column in zip(*rows, strict=True)))
-    return table._replace(returns=(np.array(game.returns())[table.players] - table.returns).astype(np.float32))
+    decisions = Decisions(*(np.array(column) for column in zip(*rows, strict=True)))
+    return decisions._replace(
+        returns=(np.array(game.returns())[decisions.players] - decisions.returns).astype(np.float32)
+    )
 
 
 def _joined(parts: list[Decisions]) -> Decisions:
@@ -39,7 +50,18 @@ def _joined(parts: list[Decisions]) -> Decisions:
 
 
 def iter_arrays(path: str | PathLike, games: int = 256) -> Iterator[Decisions]:
-    """The finished games of a file, checked against the engine, `games` at a time in constant memory."""
+    """Read the finished games of a record file as arrays, in constant memory.
+
+    Args:
+        path: The file.
+        games: How many games go into each part.
+
+    Yields:
+        Their decisions.
+
+    Raises:
+        RecordError: A record is wrong, or the games have arrays of different widths.
+    """
     parts, widths, games = [], None, whole("games", games, 1)
     for number, record in enumerate(read_records(path)):
         if (part := _decisions(record, number)) is None:
@@ -59,7 +81,17 @@ def iter_arrays(path: str | PathLike, games: int = 256) -> Iterator[Decisions]:
 
 
 def load_arrays(path: str | PathLike) -> Decisions:
-    """All of `iter_arrays` at once."""
+    """Read all of `iter_arrays` at once.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its decisions.
+
+    Raises:
+        RecordError: A record is wrong, or no game is finished.
+    """
     if not (parts := list(iter_arrays(path))):
         raise RecordError(f"{path} holds no finished game")
     return _joined(parts)

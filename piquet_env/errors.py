@@ -14,11 +14,16 @@ import numpy as np
 
 
 class PiquetError(ValueError):
-    """Input that is refused. Nothing has changed."""
+    """Input that is refused. Nothing has changed. Every error that a user's mistake raises is one of these."""
 
 
 class IllegalAction(PiquetError):
-    """An action that the player to move may not take. `reason` is the cause alone, in a player's words."""
+    """An action that the player to move may not take.
+
+    Args:
+        message: The action, why it is illegal, and what is legal.
+        reason: The cause alone, in a player's words. It is kept as an attribute.
+    """
 
     def __init__(self, message: str, reason: str | None = None):
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""The Gymnasium faces: one seat against an opponent, in one game or in a vector of them."""
+"""The Gymnasium APIs: one seat against an opponent, in one game or in a vector of them."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ from piquet_env.seat import Seats
 _METADATA = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_A_SECOND}
 
 
-class _Table:
-    """What the two faces have in common."""
+class _OneSeat:
+    """What the two APIs have in common."""
 
     def __init__(self, num_envs: int, opponent: Any, options: dict[str, Any]):
         self.seats = Seats(num_envs, opponent, **with_defaults(options, render_side="turn"))
@@ -30,8 +30,17 @@ class _Table:
         return self._display.render_games(self.seats.batch.games[slot : slot + 1], int(self.seats.chairs[slot]))
 
 
-class PiquetGymEnv(_Table, gymnasium.Env):
-    """One seat, chosen by lot, against `opponent`: an agent, its name, or a callable of the same shape."""
+class PiquetGymEnv(_OneSeat, gymnasium.Env):
+    """What `gymnasium.make("piquet_env/Piquet-v0")` builds: one seat, drawn at random for each game, against an
+    opponent.
+
+    Args:
+        opponent: An agent, its [spec](../agents.md), or a function of observations and masks.
+        **options: The game's [options](../environment.md#options), or `config=`. An illegal action forfeits by default.
+
+    Raises:
+        PiquetError: An option or the opponent is unknown.
+    """
 
     metadata = _METADATA
 
@@ -62,6 +71,11 @@ class PiquetGymEnv(_Table, gymnasium.Env):
         return self.seats.observation[0], {"action_mask": self.seats.mask[0]}
 
     def action_masks(self) -> np.ndarray:
+        """The mask, as sb3-contrib asks for it.
+
+        Returns:
+            True for each legal action.
+        """
         return self.seats.mask[0].view(bool)
 
     def render(self) -> Any:
@@ -71,8 +85,17 @@ class PiquetGymEnv(_Table, gymnasium.Env):
         self._display.close()
 
 
-class PiquetVectorEnv(_Table, VectorEnv):
-    """`gymnasium.make_vec`'s environment, on one batch. A finished game is replaced at the next step."""
+class PiquetVectorEnv(_OneSeat, VectorEnv):
+    """What `gymnasium.make_vec` builds, on one batch. A finished game is replaced at the next step.
+
+    Args:
+        num_envs: How many games.
+        opponent: An agent, its [spec](../agents.md), or a function of observations and masks.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: An option or the opponent is unknown.
+    """
 
     metadata = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -102,7 +125,11 @@ class PiquetVectorEnv(_Table, VectorEnv):
         return {"action_mask": self.action_masks().view(np.int8), "_action_mask": np.ones(self.num_envs, bool)}
 
     def action_masks(self) -> np.ndarray:
-        """A finished game ignores its action; its mask allows the pass, so that no row is all zero."""
+        """The masks. A finished game ignores its action, and its mask allows the pass, so that no row is all zero.
+
+        Returns:
+            True for each legal action of each game.
+        """
         return self.seats.open_mask.view(bool)
 
     def render(self) -> Any:

@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 VERSION = 0
-ROUNDS = 9  # the point, four rounds of sequences, four of sets
+# The rounds of calls: where each category's start, and how many there are in all.
+POINT_ROUND, SEQUENCE_ROUND, SET_ROUND, ROUNDS = 0, 1, 5, 9
+ROUNDS_OF = {
+    "point": range(POINT_ROUND, SEQUENCE_ROUND),
+    "sequence": range(SEQUENCE_ROUND, SET_ROUND),
+    "set": range(SET_ROUND, ROUNDS),
+}
 QUESTIONS = ("carte_blanche", "discard", "point", "sequence", "set", "challenge", "lead", "follow")
 
 
@@ -62,16 +68,15 @@ ACCOUNT_FIELDS = (
 )
 
 
-def _offsets(name: str, fields: tuple[Field, ...]) -> Any:
-    """Where each field starts, and as `end` the size of the block."""
-    starts = accumulate((field.size for field in fields), initial=0)
+def offsets(**sizes: int) -> Any:
+    """Where each field starts, and as `end` the size of the block. Kernels read these as constants."""
     kind: Any = namedtuple
-    return kind(name, [field.name for field in fields] + ["end"])(*starts)
+    return kind("Offsets", [*sizes, "end"])(*accumulate(sizes.values(), initial=0))
 
 
-OWN = _offsets("Own", OWN_FIELDS)
-SEAT = _offsets("Seat", SEAT_FIELDS)
-ACCOUNT = _offsets("Account", ACCOUNT_FIELDS)
+OWN, SEAT, ACCOUNT = (
+    offsets(**{field.name: field.size for field in fields}) for fields in (OWN_FIELDS, SEAT_FIELDS, ACCOUNT_FIELDS)
+)
 
 
 def highs(seats: int, accounts: int = 0) -> np.ndarray:

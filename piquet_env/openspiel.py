@@ -55,6 +55,15 @@ def _config(parameters: dict[str, Any]) -> Config:
 
 
 class PiquetGame(pyspiel.Game):
+    """What `pyspiel.load_game("python_piquet")` builds.
+
+    Args:
+        params: `rules`, `pack`, `declarations`, and any field of `Rules`.
+
+    Raises:
+        PiquetError: A value is unknown.
+    """
+
     def __init__(self, params: dict[str, Any] | None = None):
         self.config = config = _config(_PARAMETERS | (params or {}))
         info = pyspiel.GameInfo(
@@ -83,7 +92,14 @@ class PiquetGame(pyspiel.Game):
         return PiquetObserver(self.config)
 
     def state_like(self, game: State) -> "PiquetState":
-        """The OpenSpiel state with the same cards and actions as one of ours."""
+        """Convert one of our games.
+
+        Args:
+            game: A game of one deal.
+
+        Returns:
+            The OpenSpiel state with the same cards and actions.
+        """
         state, size = self.new_initial_state(), self.config.dealt.hand
         pack = parse_cards(game.opening()["deals"][0])
         for action in sorted(pack[:size]) + sorted(pack[size : 2 * size]) + pack[2 * size :] + game.history:
@@ -106,12 +122,12 @@ class PiquetState(pyspiel.State):
         super().__init__(game)
         self._shared = _Shared(game.config)
         self.pack = b""
-        self.table: Any = None  # our State, once the cards are dealt
+        self.dealt_game: Any = None  # our State, once the cards are dealt
 
     def current_player(self) -> int:
-        if self.table is None:
+        if self.dealt_game is None:
             return pyspiel.PlayerId.CHANCE
-        return pyspiel.PlayerId.TERMINAL if self.table.is_over() else self.table.player
+        return pyspiel.PlayerId.TERMINAL if self.dealt_game.is_over() else self.dealt_game.player
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         dealt = self._shared.config.dealt
@@ -124,17 +140,17 @@ class PiquetState(pyspiel.State):
         return [(card, each / sum(ways)) for card, each in zip(higher, ways, strict=True) if each]
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self.table.legal_actions()
+        return self.dealt_game.legal_actions()
 
     def _apply_action(self, action: int) -> None:
-        if self.table is not None:
-            self.table.step(action)
+        if self.dealt_game is not None:
+            self.dealt_game.step(action)
             return
         if action not in dict(self.chance_outcomes()):
             raise IllegalAction(f"chance cannot deal {action} here; it can deal {list(dict(self.chance_outcomes()))}")
         self.pack += bytes([action])
         if len(self.pack) == self._shared.config.dealt.cards.bit_count():
-            self.table = State.dealt(self._shared.config, 0, start={"deals": [list(self.pack)]})
+            self.dealt_game = State.dealt(self._shared.config, 0, start={"deals": [list(self.pack)]})
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player == pyspiel.PlayerId.CHANCE:
@@ -142,26 +158,28 @@ class PiquetState(pyspiel.State):
         return action_name(action, pack=self._shared.config.pack)
 
     def is_terminal(self) -> bool:
-        return self.table is not None and self.table.is_over()
+        return self.dealt_game is not None and self.dealt_game.is_over()
 
     def returns(self) -> list[float]:
-        return [0.0, 0.0] if self.table is None else self.table.returns()
+        return [0.0, 0.0] if self.dealt_game is None else self.dealt_game.returns()
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "PiquetState":
-        if self.table is None:
+        if self.dealt_game is None:
             return self.clone()
-        seed, options = int(probability_sampler() * 2**53), self._shared.config.options()
-        (world,) = plugin("piquet_env", "sample_states")(self.table.observe(player_id), 1, seed, False, **options)
+        seed, config = int(probability_sampler() * 2**53), self._shared.config
+        (world,) = plugin("piquet_env", "sample_states")(
+            self.dealt_game.observe(player_id), 1, seed, False, config=config
+        )
         return self.get_game().state_like(world)
 
     def __str__(self) -> str:
-        actions = [] if self.table is None else self.table.history
+        actions = [] if self.dealt_game is None else self.dealt_game.history
         return "; ".join([cards_text(self.pack), *(self._action_to_string(0, action) for action in actions)])
 
 
 @lru_cache(maxsize=2**17)
 def _words(observation: bytes, config: Config) -> str:
-    return one_line(View(np.frombuffer(observation, np.int8), **config.options()))
+    return one_line(View(np.frombuffer(observation, np.int8), config=config))
 
 
 class PiquetObserver:
@@ -173,12 +191,12 @@ class PiquetObserver:
         self.dict = {"observation": self.tensor}
 
     def set_from(self, state: PiquetState, player: int) -> None:
-        self.tensor[:] = 0 if state.table is None else state.table.observe(player)
+        self.tensor[:] = 0 if state.dealt_game is None else state.dealt_game.observe(player)
 
     def string_from(self, state: PiquetState, player: int) -> str:
-        if state.table is None:
+        if state.dealt_game is None:
             return f"{('elder', 'younger')[player]}; dealing"
-        return _words(state.table.observe(player).tobytes(), self.config)
+        return _words(state.dealt_game.observe(player).tobytes(), self.config)
 
 
 pyspiel.register_game(_GAME_TYPE, PiquetGame)

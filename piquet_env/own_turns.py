@@ -11,14 +11,22 @@ from piquet_env.gym import PiquetGymEnv
 from piquet_env.spaces import mask_space
 
 LEARNER = "learner_0"
+"""The name of the one agent in `OwnTurns`."""
 
 
 class OwnTurns(AECEnv):
-    """One agent, seated by lot for each game; `opponent` plays between its turns. For self-play, pass its policy.
+    """A PettingZoo environment with one agent, `LEARNER`, whose every step runs from one of its turns to the next.
 
-    Use it with libraries that keep only the rows where an agent acted (they would miss a settlement paid on the
-    opponent's card), or that show whose turn it is (which betrays a sunk call). No mask is ever all zero: at the
-    end, where the action is ignored, it allows the pass.
+    Use it with a library that keeps only the rows where an agent acted, and so would miss a reward paid on the
+    opponent's card; or with one that shows whose turn it is, which betrays a concealed call. No mask is ever all zero.
+
+    Args:
+        opponent: An agent, its [spec](../agents.md), or a function of observations and masks. For self-play, pass the
+            learner's policy.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: An option or the opponent is unknown.
     """
 
     metadata = {

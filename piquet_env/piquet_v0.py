@@ -8,5 +8,15 @@ raw_env = PiquetEnv
 
 
 def env(**options: Any) -> PiquetEnv:
-    """The environment. It needs no wrapper: it checks actions and the order of calls itself."""
+    """Two-player Piquet. It needs no wrapper, as it checks actions and the order of calls itself.
+
+    Args:
+        **options: The game's [options](../environment.md#options) or `config=`, and `record`.
+
+    Returns:
+        A PettingZoo AEC environment.
+
+    Raises:
+        PiquetError: An option is unknown, or does not apply.
+    """
     return raw_env(**options)

@@ -31,6 +31,18 @@ class RecordError(PiquetError):
 
 @dataclass
 class Record:
+    """One game, in a form that can be [stored and replayed](../records.md).
+
+    Attributes:
+        options: The game's, where they are not the defaults.
+        opening: The options of the `reset` that deals it.
+        actions: Their ids or, in a file written by hand, their names.
+        result: The final scores and the settlement; `None` while the game is unfinished.
+        notes: Any JSON data, such as the agents' names.
+        check: A running checksum of the moves.
+        source: The file and line, for messages.
+    """
+
     options: dict[str, Any]
     opening: dict[str, Any]  # reset's options: deals, elder, scores
     actions: list[Any]  # ids; a file may give names instead
@@ -41,12 +53,26 @@ class Record:
 
     @staticmethod
     def of(game: State, **notes: Any) -> "Record":
+        """Record a game as far as it has gone.
+
+        Args:
+            game: The game.
+            **notes: JSON data to keep with it.
+
+        Returns:
+            The record.
+        """
         options = {key: value for key, value in game.config.options().items() if not key.startswith("render")}
         opening = game.opening()
         check = _check(opening, game.history)
         return Record(options, opening, list(game.history), _result(game), notes, check)
 
     def to_json(self) -> str:
+        """Write the record.
+
+        Returns:
+            One line of JSON.
+        """
         version = 2 if self.opening.get("deals_played") else 1
         data = {"piquet_record": version, "options": self.options, **self.opening, "actions": self.actions}
         data |= {"result": self.result, "check": self.check} | ({"notes": self.notes} if self.notes else {})
@@ -54,6 +80,18 @@ class Record:
 
     @staticmethod
     def from_json(text: str, source: str = "record") -> "Record":
+        """Read one record.
+
+        Args:
+            text: Its JSON.
+            source: What messages call it.
+
+        Returns:
+            The record, not yet checked against the engine.
+
+        Raises:
+            RecordError: The text is not a record, or is of a later version.
+        """
         try:
             data = json.loads(text)
             if not isinstance(data, dict) or "piquet_record" not in data:
@@ -79,9 +117,16 @@ class Record:
         return Record(data["options"], opening, data["actions"], data.get("result"), notes, data.get("check"), source)
 
     def moves(self, key: int = 0) -> Iterator[tuple[State, Action | None]]:
-        """The one game, before each action and last with None, checked as it goes.
+        """Go through the game, checking it against the engine.
 
-        `key` shuffles any deals that come after an unfinished record ends.
+        Args:
+            key: The RNG key for any deals that come after an unfinished record ends.
+
+        Yields:
+            The game before each action, with that action; and last the final position, with `None`.
+
+        Raises:
+            RecordError: A move is illegal or has been altered.
         """
         where = self.source
         try:
@@ -109,7 +154,17 @@ class Record:
         yield game, None
 
     def replay(self, key: int = 0) -> State:
-        """The game at the end of the record, checked against the engine."""
+        """Play the game to the end of the record.
+
+        Args:
+            key: As for `moves`.
+
+        Returns:
+            The final position.
+
+        Raises:
+            RecordError: A move is illegal or has been altered.
+        """
         for game, action in self.moves(key):
             if action is None:
                 return game
@@ -193,7 +248,17 @@ class RecordWriter:
 
 
 def read_records(path: str | PathLike) -> Iterator[Record]:
-    """The records of a file, one at a time. `Record.replay` checks one against the engine."""
+    """Read a file or a pipe, in constant memory. A record that is cut off is skipped with a warning.
+
+    Args:
+        path: The file.
+
+    Yields:
+        Each record. `Record.replay` checks one against the engine.
+
+    Raises:
+        RecordError: The file cannot be read, or holds something else.
+    """
     try:
         raw = open(path, "rb")
     except OSError as error:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from piquet_env.cards import ALL_CARDS, Cards, mask_of, parse_cards
+from piquet_env.cards import ALL_CARDS, CardMask, mask_of, parse_cards
 from piquet_env.errors import PiquetError, brief, flag, one_of, unknown, whole
 
 MELDS = ("pairwise", "best_takes_all")
@@ -13,7 +13,13 @@ PROOFS = ("never", "always", "challenge")
 
 @dataclass(frozen=True)
 class Rules:
-    """Any mix of these fields is a valid game. The defaults are the `regency` preset."""
+    """The points on which rule books differ. Any mix is a valid game, and the defaults are the `regency` preset.
+
+    [Rules](../rules.md) describes each field.
+
+    Raises:
+        PiquetError: A field has a value that it does not allow.
+    """
 
     younger_min_discard: int = 0
     small_cards_count: bool = False
@@ -36,7 +42,17 @@ class Rules:
 
     @staticmethod
     def of(rules: "str | Rules | Mapping[str, Any]") -> "Rules":
-        """From a preset's name, a `Rules`, or the fields to change in `regency`."""
+        """Read the `rules` option.
+
+        Args:
+            rules: A preset's name, a `Rules`, or the fields to change in `regency`.
+
+        Returns:
+            The rules.
+
+        Raises:
+            PiquetError: A name or a value is unknown.
+        """
         if isinstance(rules, Rules):
             return rules
         if isinstance(rules, str):
@@ -49,7 +65,11 @@ class Rules:
         return replace(REGENCY, **rules)
 
     def plain(self) -> str | dict[str, Any]:
-        """As JSON data that `of` reads back: a preset's name, or what differs from `regency`."""
+        """The rules as JSON data that `of` reads back.
+
+        Returns:
+            A preset's name, or the fields that differ from `regency`.
+        """
         for name, preset in PRESETS.items():
             if self == preset:
                 return name
@@ -65,7 +85,7 @@ PRESETS = {"regency": REGENCY, "club": CLUB}
 class Pack:
     """The cards in use and how they are dealt."""
 
-    cards: Cards
+    cards: CardMask
     hand: int
     stock: int
     elder_draws: int

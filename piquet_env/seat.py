@@ -1,4 +1,4 @@
-"""One seat of each game in a batch, with an opponent in the other. Gymnasium's and SB3's faces share it."""
+"""One seat of each game in a batch, with an opponent in the other. Gymnasium's and SB3's APIs share it."""
 
 import inspect
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class Seats:
         self.batch = BatchEnv(num_envs, seed, copy=False, autoreset=False, **options)
         self.config = self.batch.config
         if self.config.accounts:
-            raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC face")
+            raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC environment")
         if isinstance(opponent, str | PathLike):
             opponent = plugin("piquet_env", "load_agent")(opponent, seed=0, config=self.config)
         self.opponent = opponent

@@ -1,4 +1,4 @@
-"""The Gymnasium spaces that every face shares."""
+"""The Gymnasium spaces that every API shares."""
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete

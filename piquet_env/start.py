@@ -56,7 +56,7 @@ def _read_scores(config: Config, scores: Any) -> list[int]:
     hundred = config.match == "hundred"
     what = "a starting total in a game to 100" if hundred else "a starting total"
     totals = [whole(what, each, 0, GAME - 1 if hundred else HIGHEST_START) for each in scores]
-    if config.seats == 4:
+    if config.has_partners:
         if totals[:2] != totals[2:]:
             raise PiquetError(f"partners share a total, so scores must be like [a, b, a, b], not {totals}")
         return totals[:2] + [0, 0]

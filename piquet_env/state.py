@@ -26,9 +26,28 @@ def _defaults(config: Config) -> tuple[np.ndarray, Start]:
 
 
 class State:
-    """A game with all its hidden cards. `options` are the environment's; `deals` and `scores` are reset's.
+    """One whole game, hidden cards included, to step and copy in plain Python.
 
-    `player` is whose turn it is, `history` the actions so far, and `rewards` what the last one paid.
+    Args:
+        seed: Fixes the deals; `None` for fresh ones.
+        deals: Whole packs in dealing order, to use before any is shuffled.
+        scores: Each player's starting total.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Attributes:
+        player: Who is to move.
+        history: The actions so far.
+        rewards: What the last action paid each player.
+
+    Raises:
+        PiquetError: An option, a deal or a total is not allowed.
+
+    Examples:
+        >>> game = State(seed=0, pack="tiny")
+        >>> while not game.is_over():
+        ...     paid = game.step(game.legal_actions()[-1])
+        >>> sum(game.returns())
+        0.0
     """
 
     _moving = False
@@ -40,7 +59,21 @@ class State:
     def dealt(
         cls, config: Config, key: int, slot: int = 0, episode: int = 0, start: Mapping[str, Any] | None = None
     ) -> "State":
-        """The game that a batch with this key deals to this slot in this episode."""
+        """The game that a batch deals to one slot.
+
+        Args:
+            config: The game's options.
+            key: The RNG key that the batch made from its seed.
+            slot: The slot.
+            episode: How many games the slot has finished.
+            start: The [options of a reset](../environment.md#starting-a-game).
+
+        Returns:
+            The game, at its first decision.
+
+        Raises:
+            PiquetError: An argument is out of range.
+        """
         state = cls.__new__(cls)
         key, slot = whole("key", key, 0, 2**63 - 1), whole("slot", slot, 0, 2**62)
         state._begin(config, key, slot, whole("episode", episode, 0, 2**31 - 1), start)
@@ -48,7 +81,20 @@ class State:
 
     @classmethod
     def resumed(cls, config: Config, games: np.ndarray, pack: np.ndarray, history: list[Action]) -> "State":
-        """Take up a record that the engine has played, from this pack by these actions."""
+        """Take up a game from another's `games`.
+
+        Args:
+            config: The game's options.
+            games: An array of one engine record.
+            pack: The 32 entries of this deal's pack, in dealing order.
+            history: The actions taken in this deal.
+
+        Returns:
+            The game.
+
+        Raises:
+            PiquetError: No game gives that record.
+        """
         games = games_from(config, facts_of(games))
         state = cls._resumed(config, games, np.ravel(pack), list(history))
         checked_scripts(config, state._start.scripts, games)
@@ -101,10 +147,26 @@ class State:
         self.player, self._over = drive.player_to_move(games), games["phase"].item() == OVER
 
     def legal_actions(self) -> list[Action]:
+        """What `player` may do.
+
+        Returns:
+            Action ids, in rising order; none once the game is over.
+        """
         return legal_actions(self.games, self.config)
 
     def step(self, action: Action) -> bool:
-        """Take an action for `player`, and say whether anyone was paid."""
+        """Take an action for `player`.
+
+        Args:
+            action: Its id.
+
+        Returns:
+            Whether anyone was paid. `rewards` says how much.
+
+        Raises:
+            IllegalAction: The action is illegal, and `on_illegal` is `"raise"`.
+            InUse: Another thread is moving this game.
+        """
         config = self.config
         if type(action) is np.int64:
             action = int(action)
@@ -129,13 +191,39 @@ class State:
         return outcome >= drive.PAID
 
     def observe(self, player: int) -> np.ndarray:
-        """That player's observation vector."""
+        """What one player knows.
+
+        Args:
+            player: His number.
+
+        Returns:
+            His observation.
+
+        Raises:
+            PiquetError: There is no such player.
+        """
         return self.observe_with_mask(player)[0]
 
     def action_mask(self) -> np.ndarray:
+        """What `player` may do.
+
+        Returns:
+            1 for each legal action.
+        """
         return self.observe_with_mask(self.player)[1]
 
     def observe_with_mask(self, player: int) -> tuple[np.ndarray, np.ndarray]:
+        """What one player knows and may do.
+
+        Args:
+            player: His number.
+
+        Returns:
+            His observation and his mask, which is all zero off turn.
+
+        Raises:
+            PiquetError: There is no such player.
+        """
         config = self.config
         if type(player) is not int or not 0 <= player < config.players:
             player = whole("player", player, 0, config.players - 1)
@@ -145,16 +233,29 @@ class State:
         return observation, mask
 
     def truth(self) -> np.ndarray:
-        """The vector that the environment's `state()` gives."""
+        """The whole truth, for a centralised critic.
+
+        Returns:
+            The vector that the environment's `state()` gives.
+        """
         out = np.empty((1, len(self.config.state_highs)), np.int8)
         drive.state_many(self.games, out)
         return out[0]
 
     def is_over(self) -> bool:
+        """Whether the match has ended.
+
+        Returns:
+            True if it has.
+        """
         return self._over
 
     def returns(self) -> list[float]:
-        """Each player's rewards so far."""
+        """The rewards so far.
+
+        Returns:
+            Their sum for each player.
+        """
         return self._returns.tolist()
 
     @property
@@ -165,7 +266,11 @@ class State:
         return totals.tolist()
 
     def opening(self) -> dict[str, Any]:
-        """Options for `reset` that deal this game again, as far as it has gone."""
+        """How to deal this game again, as far as it has gone.
+
+        Returns:
+            Options for `reset`.
+        """
         size, deals = self.config.dealt.cards.bit_count(), []
         played = self._start.settings["deals_played"].item()
         for deal in range(played, self.games["deal"].item() + 1):
@@ -175,18 +280,36 @@ class State:
                 pack = np.zeros(32, np.int8)
                 drive.shuffle_one(self.games, deal, pack)
             deals.append(cards_text(pack[:size].tolist()))
-        sides = self._start.settings["totals"][0].tolist()[: 3 if self.config.seats == 3 else 2]
+        sides = self._start.settings["totals"][0].tolist()[: self.config.sides]
         scores = [sides[player % len(sides)] for player in range(self.config.players)]
         opening = {"deals": deals, "elder": self._first_elder, "scores": scores}
         return opening | ({"deals_played": played} if played else {})
 
     def finished_deal(self, action: Action) -> "State":
-        """A copy after this action in which a deal that it ends is still on the table. For looking only."""
+        """Look at the end of a deal, which `step` passes over to deal the next.
+
+        Args:
+            action: The action to take.
+
+        Returns:
+            A copy after that action, only for looking at.
+
+        Raises:
+            IllegalAction: The action is out of range.
+        """
         after = self.clone()
         drive.apply_one(after.games, as_action(action, self.config))
         return after
 
     def clone(self) -> "State":
+        """Copy the game.
+
+        Returns:
+            A copy that plays on independently.
+
+        Raises:
+            InUse: Another thread is moving this game.
+        """
         other, moves = object.__new__(type(self)), len(self.history)
         other.__dict__.update(self.__dict__)
         other.games, other.history = self.games.take(_ONLY), self.history.copy()

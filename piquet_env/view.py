@@ -10,9 +10,9 @@ from piquet_env.cards import Card, cards_text
 from piquet_env.config import Config
 from piquet_env.engine.play import beats
 from piquet_env.errors import PiquetError, as_array
-from piquet_env.layout import ACCOUNT, OWN, QUESTIONS, ROUNDS, SEAT
+from piquet_env.layout import ACCOUNT, OWN, POINT_ROUND, QUESTIONS, ROUNDS, ROUNDS_OF, SEAT
 
-CATEGORIES = ("point",) + ("sequence",) * 4 + ("set",) * 4  # by round
+CATEGORIES = tuple(category for category, rounds in ROUNDS_OF.items() for _ in rounds)  # by round
 GROUPS = ("blanche", "point", "sequences", "sets")
 
 
@@ -39,7 +39,7 @@ def checked_observations(observations: Any, config: Config, batch: bool = True) 
 
 
 class Cards(tuple[Card, ...]):
-    """Card ids that print as text."""
+    """A tuple of card ids that prints as text."""
 
     def __repr__(self) -> str:
         return f"<{cards_text(self)}>"
@@ -49,7 +49,15 @@ class Cards(tuple[Card, ...]):
 
 
 class Call(NamedTuple):
-    """A call as it was heard. A pass has size 0; `height` is pips or a rank (0 to 7), None if unheard."""
+    """A call as it was heard.
+
+    Attributes:
+        category: `"point"`, `"sequence"` or `"set"`.
+        round: From 0, counting through all three categories.
+        size: How many cards; 0 for a pass.
+        height: Pips for a point, and otherwise a rank from 0 (seven) to 7 (ace); `None` if it was not heard.
+        scored: Whether it won its round.
+    """
 
     category: str
     round: int
@@ -60,7 +68,20 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class Player:
-    """What is known of one of the players in this deal."""
+    """What is known of one of the players in this deal.
+
+    Attributes:
+        seat: 0 for elder, counting to his left.
+        played: His cards, in the order played.
+        shown: The cards that he has shown as proof, by category.
+        calls: Each `Call` of his, as it was heard.
+        carte_blanche: Whether he declared it.
+        draws: How many cards he exchanged; `None` until he has.
+        challenged: Whether he challenged; `None` unless he was asked.
+        tricks: How many he has taken.
+        points: His score in this deal.
+        total: His score in the match, with this deal.
+    """
 
     seat: int  # 0 is elder
     played: Cards  # in order
@@ -75,6 +96,13 @@ class Player:
 
 
 class Trick(NamedTuple):
+    """One card from each player, or fewer if it is unfinished.
+
+    Attributes:
+        leader: Who played first, as an index of `View.players`.
+        cards: In the order played.
+    """
+
     leader: int  # an index of View.players
     cards: Cards  # in the order played
 
@@ -92,7 +120,7 @@ def _calls(block: list[int]) -> tuple[Call, ...]:
     for round_ in range(ROUNDS):
         if (size := block[SEAT.size + round_]) or block[SEAT.passed + round_]:
             rank = block[SEAT.height + round_]
-            height = rank - 1 if rank else _number(block, SEAT.pips, 2) or None if round_ == 0 else None
+            height = rank - 1 if rank else _number(block, SEAT.pips, 2) or None if round_ == POINT_ROUND else None
             calls.append(Call(CATEGORIES[round_], round_, size, height, bool(block[SEAT.scored + round_])))
     return tuple(calls)
 
@@ -114,9 +142,27 @@ def _player(block: list[int], seat: int, trick_numbers: list[int]) -> Player:
 
 
 class View:
-    """What one player knows. `players` starts with him and goes to his left; `options` are the environment's.
+    """An observation, decoded into named fields. A player who waits at the round table has only `balances`.
 
-    One who waits at the round table has no `players`, only `balances`.
+    Args:
+        observation: The vector, or PettingZoo's dict.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Attributes:
+        hand: The observer's cards.
+        discards: Those that he has put out.
+        drawn: Those that he drew.
+        peeked: Those that he saw and left in the stock.
+        peeked_taken: Those of them that his opponent drew.
+        asked: What he is asked for, such as `"discard"` or `"lead"`; `None` off turn.
+        over: Whether the game has ended.
+        deal: How many deals were finished before this one.
+        players: A `Player` for each seat, starting with the observer and going to his left.
+        tricks: Each `Trick` so far.
+        balances: At the round table, each player's, starting with the observer's.
+
+    Raises:
+        PiquetError: The observation does not fit the options.
     """
 
     def __init__(self, observation: Any, **options: Any):
@@ -162,6 +208,7 @@ class View:
 
     @property
     def me(self) -> Player:
+        """The observer."""
         return self._seated[0]
 
     @property
@@ -171,6 +218,7 @@ class View:
 
     @property
     def elder(self) -> bool:
+        """Whether the observer is elder, who exchanges and leads first."""
         return self.me.seat == 0
 
     @property

@@ -10,9 +10,9 @@ from collections import Counter
 import numpy as np
 
 from piquet_agents import Belief, Solver, load
-from piquet_agents.features import featurize
+from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, PiquetError, State, View, action_name, card_name, discard_action, parse_cards
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_env.render.text import one_line
 
 TABLES = [
@@ -79,7 +79,7 @@ class Fuzzer:
                     assert chances is None or abs(chances[0] @ allowed - 1) < 1e-6
         self.attempt(lambda: one_line(View(seen, **self.options)))
         if not self.config.accounts:
-            featurize(seen[None], narrower[None] != 0, blank_games(self.config))  # SB3 passes any sample of the space
+            featurize(seen[None], narrower[None] != 0, blank_game(self.config))  # SB3 passes any sample of the space
         if self.solver and (belief := self.attempt(Belief, seen, bool(self.random.integers(2)), **self.options)):
             self.attempt(lambda: belief.probabilities)
             for sample in self.attempt(belief.sample_states, 1) or () if seen[224:232].any() else ():

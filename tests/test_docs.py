@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT
 from piquet_agents.evaluation.protocol import PACKS, baselines
 from piquet_agents.evaluation.report import table_rows
-from piquet_agents.table.server import Server
+from piquet_agents.play.server import Server
 from piquet_env import layout
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,7 +1,12 @@
 """Agents that play from the observation and the mask alone."""
 
-from piquet_agents.belief import Belief, sample_states
+import sys
+
+from piquet_agents.belief.hands import Belief, sample_states
 from piquet_agents.loading import load
-from piquet_agents.solver import Solver
+from piquet_agents.old_names import OldPaths
+from piquet_agents.solver.open_hands import Solver
 
 __all__ = ["Belief", "Solver", "load", "sample_states"]
+
+sys.meta_path.append(OldPaths())

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.legality import checked_masks
+from piquet_agents.belief.legal_actions import checked_masks
 from piquet_env.actions import PASS
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_env.errors import PiquetError, as_array
 from piquet_env.layout import OWN
 from piquet_env.locks import Lock
@@ -74,19 +74,40 @@ def forks(keys: np.ndarray, index: int) -> np.ndarray:
 
 
 class Agent:
-    """Subclasses give `choose`. With `game_ids`, a choice depends on the seed, the id and the observation alone."""
+    """What `load` returns. Your own agent needs only an `act` method, and need not inherit from this.
+
+    Args:
+        config: The game's options.
+        seed: Fixes its random choices.
+
+    Raises:
+        PiquetError: The seed is not a whole number.
+    """
 
     def __init__(self, config: Config, seed: int | None = 0):
         self.config = config
-        self.rules = blank_games(config)
+        self.blank = blank_game(config)
         self.key = seed_key(seed)
         self._decisions = 0
         self._lock = Lock()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, rules=blank_games(state["config"]), _lock=Lock())
+        vars(self).update(state, blank=blank_game(state["config"]), _lock=Lock())
 
     def act(self, observations: Any, action_masks: Any, game_ids: Any = None) -> np.ndarray:
+        """Choose an action in each of many games.
+
+        Args:
+            observations: One for each game.
+            action_masks: 1 for each action allowed. They may allow fewer than the rules do.
+            game_ids: A number for each game. With them, a choice depends only on the seed, the id and the observation.
+
+        Returns:
+            An allowed action for each game.
+
+        Raises:
+            PiquetError: A mask allows an illegal action or nothing, or no game gives an observation.
+        """
         observations, masks = self.checked(observations, action_masks)
         if game_ids is None:
             with self._lock:
@@ -117,9 +138,21 @@ class Agent:
 
 
 class Policy(Agent):
-    """An agent with explicit probabilities. Subclasses give `policy`."""
+    """An agent that can state its probabilities."""
 
     def probabilities(self, observations: Any, action_masks: Any) -> np.ndarray:
+        """The chance of each action in each of many games.
+
+        Args:
+            observations: One for each game.
+            action_masks: As for `act`.
+
+        Returns:
+            An array shaped like the masks, whose rows sum to one.
+
+        Raises:
+            PiquetError: As for `act`.
+        """
         observations, masks = self.checked(observations, action_masks)
         return _where_asked(self.policy, lambda: masks.astype(np.float64), observations, masks)
 

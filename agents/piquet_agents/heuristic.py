@@ -3,29 +3,41 @@
 import numpy as np
 
 from piquet_agents.base import Policy, certain
-from piquet_agents.knowledge import (
+from piquet_agents.belief.observation import (
     ASKED_DISCARD,
     ASKED_LEAD,
     discard_bounds,
     discarding,
     failed_suits,
     known_held,
+    led_and_winning,
     legal_calls_in,
     outstanding,
     own_seat,
     plane,
     point_suits,
     question,
-    table_cards,
 )
 from piquet_env.actions import FIRST_DISCARD, PASS, Action
-from piquet_env.cards import ACE, ALL_CARDS, KING, QUEEN, TEN, Card, Cards
-from piquet_env.engine.bits import above, bit, count, gather, has, highest, lowest, rank_of, suit_cards, suit_of
+from piquet_env.cards import ACE, ALL_CARDS, KING, QUEEN, TEN, Card, CardMask
+from piquet_env.engine.bits import (
+    above,
+    bit,
+    count,
+    gather,
+    has,
+    highest,
+    lowest,
+    rank_index,
+    rank_of,
+    suit_cards,
+    suit_of,
+)
 from piquet_env.engine.exchange import discarded_by
 from piquet_env.engine.holdings import best_call, point_suit
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.play import masters, playable
-from piquet_env.engine.state import ELDER, Game, counting_cards
+from piquet_env.engine.state import ELDER, Game, counting_cards, has_partners, partner_of
 from piquet_env.layout import OWN, SEAT
 
 # What it is worth to keep a card, in rough points.
@@ -37,14 +49,14 @@ _WORTH_A_DRAW = (6.5, 5.0)  # to elder, to younger
 
 
 @kernel
-def keeping_worth(card: Card, hand: Cards, gone: Cards, point: Cards, elder: bool) -> float:
+def keeping_worth(card: Card, hand: CardMask, gone: CardMask, point: CardMask, elder: bool) -> float:
     """`hand` holds the card, `gone` is what has been put out, and `point` the suit kept for the point."""
-    rank, suit = card & 7, hand & suit_of(card)
+    rank, suit = rank_index(card), hand & suit_of(card)
     length = count(suit)
     worth = _BY_RANK[rank] + (_IN_POINT[length] if has(point, card) else 0.25 * length)
     towards = 0
     for bottom in range(max(0, rank - 4), min(rank, 3) + 1):
-        quint = 0b11111 << (card & 24) + bottom
+        quint = 0b11111 << card - rank + bottom
         if quint & gone == 0:
             towards = max(towards, count(hand & quint))
     worth += _TOWARDS_QUINT[towards]
@@ -53,14 +65,14 @@ def keeping_worth(card: Card, hand: Cards, gone: Cards, point: Cards, elder: boo
         worth += 1.5
     if rank >= TEN and gone & rank_of(card) == 0:
         worth += _TOWARDS_QUATORZE[count(hand & rank_of(card))] * (1 + 0.1 * (rank - TEN))
-    top = highest(suit) & 7
+    top = rank_index(highest(suit))
     if not elder and top >= QUEEN and rank < top and length == ACE - top + 1:
         worth += 4.0 if top == KING else 1.5
     return worth
 
 
 @kernel
-def choose_discards(hand: Cards, out: Cards, fewest: int, most: int, elder: bool) -> Cards:
+def choose_discards(hand: CardMask, out: CardMask, fewest: int, most: int, elder: bool) -> CardMask:
     """Add to `out` the cards least worth keeping, while a draw is worth more."""
     while count(out) < most and hand:
         point, least, worst = point_suit(hand), np.inf, 0
@@ -78,14 +90,14 @@ def choose_discards(hand: Cards, out: Cards, fewest: int, most: int, elder: bool
 
 
 @kernel
-def _lead(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
+def _lead(hand: CardMask, theirs: CardMask, feared: CardMask, counting: CardMask) -> Card:
     best, choice = -np.inf, 0
     for suit in range(4):
         mine, others = hand & suit_cards(suit), theirs & suit_cards(suit)
         if mine == 0:
             continue
         top, sure = highest(mine), count(masters(mine, others))
-        merit = 2.0 * count(mine) - 0.5 * count(others) + min(sure, 2) + 0.1 * (top & 7)
+        merit = 2.0 * count(mine) - 0.5 * count(others) + min(sure, 2) + 0.1 * rank_index(top)
         if sure >= count(others):
             merit += 20
         elif feared & mine:
@@ -98,7 +110,7 @@ def _lead(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
 
 
 @kernel
-def _throw(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
+def _throw(hand: CardMask, theirs: CardMask, feared: CardMask, counting: CardMask) -> Card:
     """The card that can best be spared: not a guard, and not a winner."""
     least, choice = np.inf, 0
     for suit in range(4):
@@ -106,7 +118,7 @@ def _throw(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
         if mine == 0:
             continue
         card, higher = lowest(mine), count(others & above(highest(mine)))
-        worth = 0.1 * (card & 7) + (0.3 if has(counting, card) else 0.0)
+        worth = 0.1 * rank_index(card) + (0.3 if has(counting, card) else 0.0)
         if count(others) > higher and count(mine) == higher + 1:
             worth += 4.0 + (count(others) - higher) * (1.5 if feared & mine else 0.5)
         elif count(masters(mine, others)) >= count(others):
@@ -119,51 +131,51 @@ def _throw(hand: Cards, theirs: Cards, feared: Cards, counting: Cards) -> Card:
 
 
 @kernel
-def choose_card(seen: np.ndarray, rules: Game, allowed: Cards) -> Card:
-    hand, counting = gather(seen, OWN.hand) & allowed, counting_cards(rules)
-    led, best = table_cards(seen, rules)
+def choose_card(seen: np.ndarray, blank: Game, allowed: CardMask) -> Card:
+    hand, counting = gather(seen, OWN.hand) & allowed, counting_cards(blank)
+    led, best = led_and_winning(seen, blank)
     legal = playable(hand, led)
     if legal & (legal - 1) == 0:
         return lowest(legal) if legal else PASS
     if led >= 0 and legal & suit_of(led):
-        partner_wins = len(rules.hands) == 4 and has(plane(seen, 2, SEAT.played), best)
+        partner_wins = has_partners(blank) and has(plane(seen, partner_of(0), SEAT.played), best)
         winners = 0 if partner_wins else legal & above(best)
         return lowest(winners if winners else legal)
     theirs = feared = 0
-    for who in range(1, len(rules.hands)):
-        if who != 2 or len(rules.hands) != 4:
-            possible = outstanding(seen, rules) & ~failed_suits(seen, rules, who)
+    for who in range(1, len(blank.hands)):
+        if not (has_partners(blank) and who == partner_of(0)):
+            possible = outstanding(seen, blank) & ~failed_suits(seen, blank, who)
             theirs |= possible
             feared |= point_suits(seen, who, possible | known_held(seen, who))
     return _lead(hand, theirs, feared, counting) if led < 0 else _throw(hand, theirs, feared, counting)
 
 
 @kernel
-def _sensible_discards(seen: np.ndarray, rules: Game) -> Cards:
-    fewest, most = discard_bounds(seen, rules)
+def _sensible_discards(seen: np.ndarray, blank: Game) -> CardMask:
+    fewest, most = discard_bounds(seen, blank)
     hand, out = gather(seen, OWN.hand), gather(seen, OWN.discards)
-    return choose_discards(hand, out, fewest, most, own_seat(seen, rules) == ELDER)
+    return choose_discards(hand, out, fewest, most, own_seat(seen, blank) == ELDER)
 
 
 @kernel
-def sensible_action(seen: np.ndarray, rules: Game, calls: int) -> Action:
+def sensible_action(seen: np.ndarray, blank: Game, calls: int) -> Action:
     """`calls` is the legal calls, if he is asked for one."""
     asked = question(seen)
     if asked >= ASKED_LEAD:
-        return choose_card(seen, rules, ALL_CARDS)
+        return choose_card(seen, blank, ALL_CARDS)
     if asked != ASKED_DISCARD:
         return best_call(calls)
-    return discarding(seen, rules, _sensible_discards(seen, rules))
+    return discarding(seen, blank, _sensible_discards(seen, blank))
 
 
 @kernel
-def nearest_discard(seen: np.ndarray, rules: Game, plan: Cards, mask: np.ndarray) -> Action:
+def nearest_discard(seen: np.ndarray, blank: Game, plan: CardMask, mask: np.ndarray) -> Action:
     """The allowed action that comes nearest to putting these cards out: the fewest changes, then the least lost."""
-    hand, out, elder = gather(seen, OWN.hand), gather(seen, OWN.discards), own_seat(seen, rules) == ELDER
+    hand, out, elder = gather(seen, OWN.hand), gather(seen, OWN.discards), own_seat(seen, blank) == ELDER
     least, choice = np.inf, PASS
     for action in range(len(mask)):
         if mask[action]:
-            cards = discarded_by(rules.pack, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
+            cards = discarded_by(blank.pack, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
             cost = 100.0 * count((out | cards) ^ plan)
             while cards:
                 cost += keeping_worth(lowest(cards), hand, out, point_suit(hand), elder)
@@ -174,20 +186,20 @@ def nearest_discard(seen: np.ndarray, rules: Game, plan: Cards, mask: np.ndarray
 
 
 @kernel
-def _choose_all(observations: np.ndarray, masks: np.ndarray, rules: np.ndarray, out: np.ndarray) -> None:
+def _choose_all(observations: np.ndarray, masks: np.ndarray, blank: Game, out: np.ndarray) -> None:
     for row in range(len(out)):
         seen, mask = observations[row], masks[row]
-        out[row] = sensible_action(seen, rules[0], legal_calls_in(mask))
+        out[row] = sensible_action(seen, blank, legal_calls_in(mask))
         if not mask[out[row]] and question(seen) == ASKED_DISCARD:
-            out[row] = nearest_discard(seen, rules[0], _sensible_discards(seen, rules[0]), mask)
+            out[row] = nearest_discard(seen, blank, _sensible_discards(seen, blank), mask)
         elif not mask[out[row]]:
-            out[row] = choose_card(seen, rules[0], gather(mask, 0))
+            out[row] = choose_card(seen, blank, gather(mask, 0))
 
 
 class HeuristicAgent(Policy):
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:
         actions = np.empty(len(masks), np.int64)
-        _choose_all(observations, masks.view(np.int8), self.rules, actions)
+        _choose_all(observations, masks.view(np.int8), self.blank, actions)
         return actions
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -25,15 +25,15 @@ from piquet_env.view import observation_array
 NAMED = {
     "random": "piquet_agents.random:RandomAgent",
     "heuristic": "piquet_agents.heuristic:HeuristicAgent",
-    "pimc": "piquet_agents.pimc:PimcAgent",
-    "ismcts": "piquet_agents.ismcts:IsmctsAgent",
-    "selfplay": "piquet_agents.selfplay:selfplay",
-    "expert": "piquet_agents.expert:ExpertAgent",
+    "pimc": "piquet_agents.search.pimc:PimcAgent",
+    "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
+    "selfplay": "piquet_agents.neural.shipped:selfplay",
+    "expert": "piquet_agents.search.expert:ExpertAgent",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
-    "selfplay-1": "piquet_agents.selfplay:selfplay_1",
-    "expert-1": "piquet_agents.expert:ExpertAgent",
+    "selfplay-1": "piquet_agents.neural.shipped:selfplay_1",
+    "expert-1": "piquet_agents.search.expert:ExpertAgent",
 }
-ANY_TABLE = ("random", "heuristic")
+ANY_VARIANT = ("random", "heuristic")
 WEIGHTS_FILE = "agent.safetensors"
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
@@ -79,11 +79,11 @@ def _from_file(path: Path, config: Config, seed: int | None, temperature: float 
         return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
     header, tensors = read_tensors(path, "weights", "table")
     if header["format"] == "weights":
-        stored = _imported("piquet_agents.neural:stored_network")
+        stored = _imported("piquet_agents.neural.agent:stored_network")
         return stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
     if temperature is not None:
         raise PiquetError(f"{path} is a table, which has no temperature")
-    return _imported("piquet_agents.tabular:stored_table")(path, header, tensors, config, seed)
+    return _imported("piquet_agents.tabular.agent:stored_table")(path, header, tensors, config, seed)
 
 
 def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Any:
@@ -120,7 +120,20 @@ class _AtRoundTable:
 
 
 def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
-    """An agent for the game that `options` describe. docs/agents.md lists the names and their settings."""
+    """Build an agent.
+
+    Args:
+        spec: A name, a file or `module:factory`, with any settings, as in `pimc:samples=16`. [Agents](../agents.md)
+            lists them.
+        seed: Fixes its random choices.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Returns:
+        An object with `act` and, unless it searches, `probabilities`.
+
+    Raises:
+        PiquetError: The spec or a setting is unknown, or the agent cannot play this game.
+    """
     config = Config.of(**options)
     if not isinstance(spec, str | PathLike):
         raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
@@ -129,9 +142,9 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
         return _AtRoundTable(load(spec, seed, config=pair), pair.observation_size)
     name, settings = split_spec(os.fspath(spec))
     if name in NAMED:
-        if config.seats > 2 and name not in ANY_TABLE:
+        if config.seats > 2 and name not in ANY_VARIANT:
             raise PiquetError(
-                f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_TABLE)}, "
+                f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_VARIANT)}, "
                 "or weights that were trained for it"
             )
         return _build(name, _imported(NAMED[name]), settings, config, seed)

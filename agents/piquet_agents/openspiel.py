@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import Policy, within
-from piquet_agents.belief import Belief
-from piquet_agents.discards import in_mode
+from piquet_agents.belief.hands import belief_from
+from piquet_agents.discard_modes import in_mode
 from piquet_agents.loading import load
-from piquet_env.config import Config
 from piquet_env.errors import require
 from piquet_env.openspiel import PiquetGame, pyspiel
 
@@ -16,16 +15,25 @@ _policies: Any = require("open_spiel.python.policy", "openspiel")
 
 
 def _loaded(game: PiquetGame, agent: Any, seed: int) -> Any:
-    return load(agent, seed, **game.config.options()) if isinstance(agent, str) else agent
+    return load(agent, seed, config=game.config) if isinstance(agent, str) else agent
 
 
 def _shown(state: Any) -> tuple[np.ndarray, np.ndarray]:
-    observation, mask = state.table.observe_with_mask(state.table.player)
+    observation, mask = state.dealt_game.observe_with_mask(state.dealt_game.player)
     return observation[None], mask[None]
 
 
 class AgentBot(pyspiel.Bot):
-    """An agent, or its spec, as a bot. It is shown only its observation and mask."""
+    """One of our agents as an OpenSpiel bot. It is shown only its observation and mask.
+
+    Args:
+        game: A `python_piquet` game.
+        agent: An agent or its spec.
+        seed: For loading a spec.
+
+    Raises:
+        PiquetError: The spec is unknown.
+    """
 
     def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
         pyspiel.Bot.__init__(self)
@@ -39,7 +47,16 @@ class AgentBot(pyspiel.Bot):
 
 
 class AgentPolicy(_policies.Policy):
-    """An agent that has `probabilities`, or its spec, as an OpenSpiel policy."""
+    """One of our agents as an OpenSpiel policy.
+
+    Args:
+        game: A `python_piquet` game.
+        agent: An agent that has `probabilities`, or its spec.
+        seed: For loading a spec.
+
+    Raises:
+        PiquetError: The spec is unknown.
+    """
 
     def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
         super().__init__(game, [0, 1])
@@ -60,12 +77,25 @@ class _FromPolicy(Policy):
         probabilities = np.zeros(masks.shape)
         for row, seen in enumerate(observations):
             # A policy is asked about a state, so it gets an imagined one that it cannot tell from the real.
-            (world,) = Belief.of(seen, self.config, self.rules, False).sample_states(1)
+            (world,) = belief_from(seen, self.config, False).sample_states(1)
             for action, chance in self.theirs.action_probabilities(self.game.state_like(world)).items():
                 probabilities[row, action] = chance
         return within(probabilities, masks)
 
 
 def policy_agent(game: PiquetGame, policy: Any, seed: int = 0, discard: str = "set") -> Policy:
-    """An OpenSpiel policy for `game` as an agent, for the arena and the exact tools."""
-    return in_mode(_FromPolicy(game, policy, seed), Config.of(**game.config.options(), discard=discard))
+    """An OpenSpiel policy as one of our agents, for the arena and the exact tools.
+
+    Args:
+        game: The `python_piquet` game that it is for.
+        policy: The policy.
+        seed: Fixes its random choices.
+        discard: The `discard` option to play under.
+
+    Returns:
+        The agent.
+
+    Raises:
+        PiquetError: `discard` is unknown.
+    """
+    return in_mode(_FromPolicy(game, policy, seed), game.config.but(discard=discard))

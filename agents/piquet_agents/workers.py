@@ -36,7 +36,15 @@ def _on_loopback() -> Iterator[None]:
 
 
 class Workers:
-    """With a `count` or an `address`, jobs go to Ray: to a local one, or to that cluster."""
+    """Where independent jobs run. Use it in a `with` block, which stops what it started.
+
+    Args:
+        count: How many workers of a local Ray to start; 0 runs jobs in this process.
+        address: A Ray cluster to join instead.
+
+    Raises:
+        PiquetError: Nothing answers at the address, or the `ray` extra is not installed.
+    """
 
     def __init__(self, count: int = 0, address: str | None = None):
         self.count, self.address = whole("workers", count, 0, 100_000), address or None
@@ -59,7 +67,15 @@ class Workers:
         self._undo.callback(self._ray.shutdown)
 
     def map(self, job: Callable[..., Any], arguments: Iterable[tuple]) -> Iterator[Any]:
-        """`job(*each)` for each of `arguments`, in order."""
+        """Run jobs.
+
+        Args:
+            job: A function.
+            arguments: A tuple for each call.
+
+        Yields:
+            The results, in order.
+        """
         if self._ray is None:
             yield from (job(*each) for each in arguments)
             return
@@ -74,6 +90,7 @@ class Workers:
 
     @property
     def remote(self) -> bool:
+        """Whether jobs leave this process."""
         return self._ray is not None
 
     def __enter__(self) -> "Workers":

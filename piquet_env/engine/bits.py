@@ -1,6 +1,6 @@
 """Sets of cards as masks. piquet_env.cards draws one."""
 
-from piquet_env.cards import CLUBS, SEVENS, Card, Cards
+from piquet_env.cards import CLUBS, SEVENS, Card, CardMask
 from piquet_env.engine.intrinsics import copy_plane as copy_plane
 from piquet_env.engine.intrinsics import count as count
 from piquet_env.engine.intrinsics import fill as fill
@@ -19,46 +19,64 @@ def wide(number: int) -> int:
 
 
 @kernel
-def bit(card: Card) -> Cards:
+def bit(card: Card) -> CardMask:
     return 1 << card
 
 
 @kernel
-def has(cards: Cards, card: Card) -> bool:
+def has(cards: CardMask, card: Card) -> bool:
     return cards >> card & 1 != 0
 
 
 @kernel
-def suit_cards(suit: int) -> Cards:
+def rank_index(card: Card) -> int:
+    """0 for a seven, up to 7 for an ace."""
+    return card & 7
+
+
+@kernel
+def suit_index(card: Card) -> int:
+    """0 for a club, up to 3 for a spade."""
+    return card >> 3
+
+
+@kernel
+def ranks_held(cards: CardMask, suit: int) -> int:
+    """The ranks that these cards have in one suit, as one byte."""
+    return cards >> 8 * suit & CLUBS
+
+
+@kernel
+def suit_cards(suit: int) -> CardMask:
     return CLUBS << 8 * suit
 
 
 @kernel
-def suit_of(card: Card) -> Cards:
+def suit_of(card: Card) -> CardMask:
     """All the cards of this card's suit."""
-    return CLUBS << (card & 24)
+    return suit_cards(suit_index(card))
 
 
 @kernel
-def rank_of(card: Card) -> Cards:
+def rank_of(card: Card) -> CardMask:
     """All the cards of this card's rank."""
-    return SEVENS << (card & 7)
+    return SEVENS << rank_index(card)
 
 
 @kernel
-def above(card: Card) -> Cards:
+def above(card: Card) -> CardMask:
     """The cards of its suit that beat this one."""
     return suit_of(card) & -(2 << card)
 
 
 @kernel
-def ranks_in(cards: Cards) -> int:
+def ranks_in(cards: CardMask) -> int:
     """The ranks among these cards, as one byte."""
     return (cards | cards >> 8 | cards >> 16 | cards >> 24) & CLUBS
 
 
 @kernel
-def nth(cards: Cards, place: int) -> Card:
+def nth(cards: CardMask, place: int) -> Card:
     """The card at this place, counting from the lowest id."""
     card = 0
     for halving in range(6):  # a binary search without branches

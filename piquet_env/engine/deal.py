@@ -43,7 +43,7 @@ def shuffle(game: Game, deal: int, pack: np.ndarray) -> None:
 
 
 @kernel
-def clear_table(game: Game) -> None:
+def clear_deal(game: Game) -> None:
     for seat in range(len(game.hands)):
         game.hands[seat] = game.discards[seat] = game.drawn[seat] = game.played[seat] = 0
         game.points[seat] = game.heard[seat] = game.scored[seat] = game.unused[seat] = 0
@@ -75,7 +75,7 @@ def deal_cards(game: Game, pack: np.ndarray) -> None:
         second |= bit(pack[size + place])
         third |= bit(pack[2 * size + place]) if seats > 2 else 0
         fourth |= bit(pack[3 * size + place]) if seats > 3 else 0
-    clear_table(game)
+    clear_deal(game)
     for seat in range(seats):
         game.hands[seat] = (first, second, third, fourth)[seat]
 

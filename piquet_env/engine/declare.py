@@ -18,18 +18,20 @@ from piquet_env.engine.state import (
     SEQUENCES,
     Game,
     Seat,
+    has_partners,
+    partner_of,
     pass_turn,
     side_of,
 )
-from piquet_env.layout import ROUNDS
+from piquet_env.layout import POINT_ROUND, ROUNDS, SEQUENCE_ROUND, SET_ROUND
 
 
 @kernel
 def rounds_of(category: int) -> tuple[int, int]:
     """A category's first round, and the one after its last."""
     if category == POINT:
-        return 0, 1
-    return (1, 5) if category == SEQUENCES else (5, ROUNDS)
+        return POINT_ROUND, SEQUENCE_ROUND
+    return (SEQUENCE_ROUND, SET_ROUND) if category == SEQUENCES else (SET_ROUND, ROUNDS)
 
 
 @kernel
@@ -64,6 +66,15 @@ def _strength_of(game: Game, seat: Seat) -> int:
 
 
 @kernel
+def lowest_heard(best: int) -> int:
+    """Of calls of one size the first's height is heard, and a later one's only from here up.
+
+    `best` is the greatest before it, by any measure that orders them: pips, rank, action id or `strength`.
+    """
+    return best
+
+
+@kernel
 def _hear_heights(game: Game) -> tuple[Seat, bool]:
     """The first seat with the best call (-1 if all passed), and whether an opponent ties it."""
     seats, round_ = len(game.hands), game.call_round
@@ -77,7 +88,7 @@ def _hear_heights(game: Game) -> tuple[Seat, bool]:
             continue
         game.heard[best] |= bit(round_)
         margin = _strength_of(game, seat) - _strength_of(game, best)
-        if margin >= 0:
+        if _strength_of(game, seat) >= lowest_heard(_strength_of(game, best)):
             game.heard[seat] |= bit(round_)
         if margin > 0:
             best, tied = seat, False
@@ -123,7 +134,7 @@ def _end_contest(game: Game) -> None:
     best, tied = _hear_heights(game)
     for seat in range(len(game.hands)):
         stands = seat == best or (tied and _strength_of(game, seat) == _strength_of(game, best))
-        spend(game, seat, stands, len(game.hands) == 4 and not tied and best >= 0 and seat == best ^ 2)
+        spend(game, seat, stands, has_partners(game) and not tied and best >= 0 and seat == partner_of(best))
     if best >= 0 and not tied:
         _score(game, best)
     if best < 0 or game.call_round + 1 == rounds_of(game.phase)[1] or (tied and not game.pairwise):
@@ -142,8 +153,8 @@ def _end_further_call(game: Game, call: Action) -> None:
         _score(game, game.turn)
     if call != PASS and game.call_round + 1 < end:
         game.call_round += 1
-    elif len(game.hands) == 4 and game.turn == game.scorer:
-        game.turn ^= 2
+    elif has_partners(game) and game.turn == game.scorer:
+        game.turn = partner_of(game.turn)
         game.call_round = first + 1
     else:
         _next_category(game)

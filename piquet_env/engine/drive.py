@@ -1,4 +1,4 @@
-"""The kernels that the Python faces call: the rules, over arrays of games.
+"""The kernels that the Python APIs call: the rules, over arrays of games.
 
 Slots are unsigned in the busiest loops, which spares each index a check for wrapping round.
 """
@@ -118,7 +118,7 @@ def first_refused(
 
 
 @kernel
-def _alike(games: np.ndarray, first: int, end: int) -> tuple[int, int, int, int]:
+def _by_branch(games: np.ndarray, first: int, end: int) -> tuple[int, int, int, int]:
     """These games as bits, in groups that take the same branches. Stepping them so spares the CPU wrong guesses."""
     leads = follows = exchanges = 0
     for slot in range(np.uint64(first), np.uint64(end)):
@@ -159,7 +159,7 @@ def step_many(
     """Move some games, replace the finished ones among `restarting`, and describe them in a `Step`'s arrays."""
     for block in range(first, end, _BLOCK):
         stop = min(end, block + _BLOCK)
-        for left in _alike(games, block, stop):
+        for left in _by_branch(games, block, stop):
             while left:
                 slot: Any = np.uint64(block + lowest(left))
                 left &= left - 1

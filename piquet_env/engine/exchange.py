@@ -3,7 +3,7 @@
 import numpy as np
 
 from piquet_env.actions import FIRST_DISCARD, PASS, Action, discard_sets
-from piquet_env.cards import Cards
+from piquet_env.cards import CardMask
 from piquet_env.engine.bits import bit, count, has, lowest, wide
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, ELDER_DRAWS, POINT, STOCK_SIZE, Game, Seat, pass_turn
@@ -61,7 +61,7 @@ def legal_picks(game: Game, fewest: int) -> int:
 
 
 @kernel
-def discarded_by(pack: int, hand: Cards, action: Action) -> Cards:
+def discarded_by(pack: int, hand: CardMask, action: Action) -> CardMask:
     slots, cards = wide(SLOTS[pack, action - FIRST_DISCARD]), 0
     while slots:
         if slots & 1:
@@ -72,7 +72,7 @@ def discarded_by(pack: int, hand: Cards, action: Action) -> Cards:
 
 
 @kernel
-def discard_id(pack: int, hand: Cards, cards: Cards) -> Action:
+def discard_id(pack: int, hand: CardMask, cards: CardMask) -> Action:
     """The reverse of `discarded_by`."""
     slots = 0
     while cards:
@@ -91,7 +91,7 @@ def discard_id(pack: int, hand: Cards, cards: Cards) -> Action:
 
 
 @kernel
-def stock_cards(game: Game, first: int, end: int) -> Cards:
+def stock_cards(game: Game, first: int, end: int) -> CardMask:
     cards = 0
     for place in range(len(game.stock)):  # of fixed length, or LLVM vectorises it at great cost
         cards |= bit(game.stock[place]) if first <= place < end else 0
@@ -99,7 +99,7 @@ def stock_cards(game: Game, first: int, end: int) -> Cards:
 
 
 @kernel
-def peeked(game: Game) -> Cards:
+def peeked(game: Game) -> CardMask:
     """The cards that elder could have drawn and left, if he has seen them."""
     if not game.elder_peeks or game.exchanged == 0:
         return 0
@@ -121,7 +121,7 @@ def draw(game: Game) -> None:
 
 
 @kernel
-def put_out(game: Game, cards: Cards) -> None:
+def put_out(game: Game, cards: CardMask) -> None:
     game.hands[game.turn] &= ~cards
     game.discards[game.turn] |= cards
 

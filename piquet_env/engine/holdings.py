@@ -6,8 +6,8 @@ A set of calls is a mask with bit 0 for PASS. Within a category, the greater id 
 import numpy as np
 
 from piquet_env.actions import CALLS, FIRST_DISCARD, FIRST_POINT, FIRST_SEQUENCE, FIRST_SET, PASS, Action
-from piquet_env.cards import CLUBS, PIPS, SEVENS, TEN, Cards
-from piquet_env.engine.bits import bit, count, highest, lowest, rank_of, ranks_in, suit_cards, suit_of, wide
+from piquet_env.cards import CLUBS, PIPS, SEVENS, TEN, CardMask
+from piquet_env.engine.bits import bit, count, highest, lowest, rank_of, ranks_held, ranks_in, suit_cards, suit_of, wide
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT, SEQUENCES
 
@@ -29,7 +29,7 @@ _NOT_SEVENS = SEVENS * (CLUBS - 1)
 
 
 @kernel
-def longest_suit(hand: Cards) -> int:
+def longest_suit(hand: CardMask) -> int:
     most = 0
     for suit in range(4):
         most = max(most, count(hand & suit_cards(suit)))
@@ -37,13 +37,13 @@ def longest_suit(hand: Cards) -> int:
 
 
 @kernel
-def pips_of(cards: Cards) -> int:
+def pips_of(cards: CardMask) -> int:
     """The pips of cards of one suit."""
     return wide(SUIT_PIPS[ranks_in(cards)])
 
 
 @kernel
-def point_cards(hand: Cards, size: int) -> Cards:
+def point_cards(hand: CardMask, size: int) -> CardMask:
     """The top `size` cards of whichever suit gives the most pips; the lower suit on a tie."""
     best = 0
     for suit in range(4):
@@ -57,19 +57,19 @@ def point_cards(hand: Cards, size: int) -> Cards:
 
 
 @kernel
-def point_suit(hand: Cards) -> Cards:
+def point_suit(hand: CardMask) -> CardMask:
     """All the cards of the suit that holds this hand's best point."""
     return suit_of(lowest(point_cards(hand, longest_suit(hand)))) if hand else 0
 
 
 @kernel
-def _longer(tops: Cards, hand: Cards) -> Cards:
+def _longer(tops: CardMask, hand: CardMask) -> CardMask:
     """From the top cards of stretches of some length, those of stretches one longer."""
     return tops << 1 & _NOT_SEVENS & hand
 
 
 @kernel
-def calls_in(category: int, cards: Cards) -> int:
+def calls_in(category: int, cards: CardMask) -> int:
     """Every call that these cards make true, parts of holdings too."""
     if category == POINT:
         return bit(longest_suit(cards)) - 1 << FIRST_POINT - PASS
@@ -82,13 +82,13 @@ def calls_in(category: int, cards: Cards) -> int:
             size += 1
             tops = _longer(tops, cards)
         return calls
-    c, d, h, s = cards & CLUBS, cards >> 8 & CLUBS, cards >> 16 & CLUBS, cards >> 24
+    c, d, h, s = ranks_held(cards, 0), ranks_held(cards, 1), ranks_held(cards, 2), ranks_held(cards, 3)
     trios, fours = c & d & (h | s) | h & s & (c | d), c & d & h & s
     return (trios >> TEN | fours >> TEN << 5) << FIRST_SET - PASS
 
 
 @kernel
-def open_calls(category: int, unused: Cards, least: int, ceiling: Action) -> int:
+def open_calls(category: int, unused: CardMask, least: int, ceiling: Action) -> int:
     """The calls of at least `least` cards, and no better than `ceiling`, and the pass."""
     return calls_in(category, unused) & wide(AT_LEAST[least]) & bit(ceiling - PASS + 1) - 1 | 1
 
@@ -99,7 +99,7 @@ def best_call(calls: int) -> Action:
 
 
 @kernel
-def _stretch(call: Action, cards: Cards) -> Cards:
+def _stretch(call: Action, cards: CardMask) -> CardMask:
     """The cards of this sequence, in the lowest suit that has them; 0 if none has."""
     stretch = bit(SIZE[call]) - 1 << wide(HEIGHT[call] - SIZE[call] + 1)
     for _ in range(4):
@@ -110,7 +110,7 @@ def _stretch(call: Action, cards: Cards) -> Cards:
 
 
 @kernel
-def called_cards(category: int, cards: Cards, call: Action) -> Cards:
+def called_cards(category: int, cards: CardMask, call: Action) -> CardMask:
     """Which of these cards make the call; 0 if they do not."""
     if category == POINT:
         return point_cards(cards, SIZE[call])
@@ -123,7 +123,7 @@ def called_cards(category: int, cards: Cards, call: Action) -> Cards:
 
 
 @kernel
-def use_up(category: int, unused: Cards, call: Action) -> tuple[Cards, Cards]:
+def use_up(category: int, unused: CardMask, call: Action) -> tuple[CardMask, CardMask]:
     """The cards of a call, and those left once its holding and all better ones are used up."""
     if category == POINT:
         return (0 if call == PASS else point_cards(unused, SIZE[call])), 0

@@ -10,30 +10,30 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-from piquet_env.cards import Card, Cards
+from piquet_env.cards import Card, CardMask
 
 _WORD, _BYTE, _BIT = ir.IntType(64), ir.IntType(8), ir.IntType(1)
 _PLANE = ir.VectorType(_BYTE, 32)
 
 
-def count(cards: Cards) -> int:
+def count(cards: CardMask) -> int:
     return int(cards).bit_count()
 
 
-def lowest(cards: Cards) -> Card:
+def lowest(cards: CardMask) -> Card:
     return (int(cards) & -int(cards)).bit_length() - 1
 
 
-def highest(cards: Cards) -> Card:
+def highest(cards: CardMask) -> Card:
     return int(cards).bit_length() - 1
 
 
-def spread(out: np.ndarray, at: int, cards: Cards) -> None:
+def spread(out: np.ndarray, at: int, cards: CardMask) -> None:
     """Write the mask as 32 bytes of a contiguous vector."""
     out[at : at + 32] = int(cards) >> np.arange(32) & 1
 
 
-def gather(vector: np.ndarray, at: int) -> Cards:
+def gather(vector: np.ndarray, at: int) -> CardMask:
     """The mask of the non-zero entries among 32 bytes of a contiguous vector."""
     return sum(1 << int(card) for card in np.flatnonzero(vector[at : at + 32]))
 

@@ -12,6 +12,7 @@ from piquet_env.engine.state import (
     RUBICON,
     WIN,
     Game,
+    has_partners,
     player_in,
     seat_of,
     side_of,
@@ -72,7 +73,7 @@ def pass_the_deal(game: Game) -> None:
 
 @kernel
 def _are_opponents(game: Game, player: int, other: int) -> bool:
-    return (player ^ other) & 1 != 0 if len(game.hands) == 4 else player != other
+    return (player ^ other) & 1 != 0 if has_partners(game) else player != other
 
 
 @kernel
@@ -84,7 +85,7 @@ def forfeit(game: Game) -> None:
         if _are_opponents(game, offender, player):
             game.balances[player] = fine
         else:
-            game.balances[player] = -fine * (1 if len(game.hands) == 4 else wide(game.players) - 1)
+            game.balances[player] = -fine * (1 if has_partners(game) else wide(game.players) - 1)
     game.forfeited = True
     game.phase = OVER
     game.legal = 0

@@ -25,7 +25,7 @@ from piquet_env.engine.state import (
     side_of,
 )
 from piquet_env.engine.step import legal_base, wants_set
-from piquet_env.layout import ACCOUNT, OWN, SEAT
+from piquet_env.layout import ACCOUNT, OWN, SEAT, SEQUENCE_ROUND, SET_ROUND
 
 # Hundreds, tens and units as three bytes of a word, looked up because dividing is slower.
 _DIGITS = np.array([n // 100 | n // 10 % 10 << 8 | n % 10 << 16 for n in range(1000)], np.int32)
@@ -72,7 +72,7 @@ def _write_calls(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) ->
     point, scored = np.uint8(game.calls[seat, 0]), wide(game.scored[seat])
     out[at + SEAT.passed], out[at + SEAT.size], out[at + SEAT.scored] = point == PASS, SIZE[point], scored & 1
     # The other eight rounds go a word at a time, which is much quicker than byte by byte.
-    sequences, sets = _four_rounds(game, seat, 1), _four_rounds(game, seat, 5)
+    sequences, sets = _four_rounds(game, seat, SEQUENCE_ROUND), _four_rounds(game, seat, SET_ROUND)
     said, heights = sequences & _HALF | (sets & _HALF) << 32, sequences >> 32 | sets & ~_HALF
     store_word(out, at + SEAT.passed + 1, said >> 4 & _ONES)
     store_word(out, at + SEAT.size + 1, said & 15 * _ONES)
@@ -104,7 +104,7 @@ def _write_seat(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> 
 
 
 @kernel
-def on_table(game: Game) -> int:
+def trick_cards(game: Game) -> int:
     """The cards of the unfinished trick."""
     if game.led < 0:
         return 0
@@ -128,7 +128,7 @@ def _write_deal(game: Game, seat: Seat, out: np.ndarray) -> None:
         seen = peeked(game) if seat == ELDER else 0
         spread(out, OWN.peeked, seen)
         spread(out, OWN.peeked_taken, seen & wide(game.drawn[YOUNGER]))
-    spread(out, OWN.trick, on_table(game))
+    spread(out, OWN.trick, trick_cards(game))
     copy_plane(out, OWN.trick_number, game.trick_number)
     # Off turn he is not told the phase: that another is asked for carte blanche would betray a hand.
     asked = game.turn == seat and game.phase < BETWEEN_DEALS

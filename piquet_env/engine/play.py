@@ -1,6 +1,6 @@
 """Tricks, the last trick, the cards and capot."""
 
-from piquet_env.cards import Card, Cards
+from piquet_env.cards import Card, CardMask
 from piquet_env.engine.bits import above, bit, has, highest, suit_of, wide
 from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import award
@@ -14,6 +14,8 @@ from piquet_env.engine.state import (
     Game,
     Seat,
     counting_cards,
+    has_partners,
+    partner_of,
     side_of,
     sides,
 )
@@ -22,7 +24,7 @@ LAST_TRICK, THE_CARDS, CAPOT = 1, 10, 40
 
 
 @kernel
-def playable(hand: Cards, led: Card) -> Cards:
+def playable(hand: CardMask, led: Card) -> CardMask:
     """`led` is -1 for the player who leads."""
     following = hand & suit_of(led) if led >= 0 else 0
     return following if following else hand
@@ -34,7 +36,7 @@ def beats(card: Card, best: Card) -> bool:
 
 
 @kernel
-def masters(mine: Cards, theirs: Cards) -> Cards:
+def masters(mine: CardMask, theirs: CardMask) -> CardMask:
     """Those of my cards of one suit that none of theirs can beat."""
     return mine & above(highest(theirs)) if theirs else mine
 
@@ -54,7 +56,7 @@ def trick_bonus(mine: int, second: int, third: int) -> int:
 @kernel
 def _side_tricks(game: Game, seat: Seat) -> int:
     seat %= sides(game)
-    return wide(game.tricks[seat]) + (wide(game.tricks[seat ^ 2]) if len(game.hands) == 4 else 0)
+    return wide(game.tricks[seat]) + (wide(game.tricks[partner_of(seat)]) if has_partners(game) else 0)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
-from piquet_env.cards import Cards
+from piquet_env.cards import CardMask
 from piquet_env.engine.bits import count, has, lowest, wide
 from piquet_env.engine.deal import deal_cards
 from piquet_env.engine.exchange import discard_id, discard_limits
@@ -25,7 +25,7 @@ UNKNOWN = -1
 
 
 @kernel
-def discard_move(game: Game, cards: Cards, finished: bool) -> Action:
+def discard_move(game: Game, cards: CardMask, finished: bool) -> Action:
     """The next action towards putting these cards out. If not `finished`, more may follow them."""
     hand = wide(game.hands[game.turn])
     if game.by_cards and cards & hand:

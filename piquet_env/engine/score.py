@@ -17,7 +17,7 @@ from piquet_env.engine.state import (
 GAME = 100
 # The score to reach unanswered, and what it then adds in play and in the declarations.
 PIQUE_AT, PIQUE, REPIQUE = 30, 30, 60
-TABLE_PIQUE_AT, TABLE_PIQUE, TABLE_REPIQUE = 20, 40, 70
+MULTIPLAYER_PIQUE_AT, MULTIPLAYER_PIQUE, MULTIPLAYER_REPIQUE = 20, 40, 70
 
 
 @inlined
@@ -35,13 +35,13 @@ def award(game: Game, seat: Seat, reason: int, points: int) -> None:
     _add(game, side, reason, points)
     two = len(game.hands) == 2
     score = wide(game.points[side])
-    if score - points < (PIQUE_AT if two else TABLE_PIQUE_AT) <= score and reason < FOR_CARDS:
+    if score - points < (PIQUE_AT if two else MULTIPLAYER_PIQUE_AT) <= score and reason < FOR_CARDS:
         everyone = 0
         for other in range(sides(game)):
             everyone += wide(game.points[other])
         if everyone == score and reason < FOR_LEAD:
-            _add(game, side, FOR_REPIQUE, REPIQUE if two else TABLE_REPIQUE)
+            _add(game, side, FOR_REPIQUE, REPIQUE if two else MULTIPLAYER_REPIQUE)
         elif everyone == score:
-            _add(game, side, FOR_PIQUE, PIQUE if two else TABLE_PIQUE)
+            _add(game, side, FOR_PIQUE, PIQUE if two else MULTIPLAYER_PIQUE)
     if game.match == HUNDRED and game.totals[side] >= GAME:
         game.decided = True

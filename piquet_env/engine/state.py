@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from piquet_env.cards import ALL_CARDS, TEN_OR_HIGHER, Cards
-from piquet_env.config import MATCHES, REWARDS, Config
+from piquet_env.cards import ALL_CARDS, TEN_OR_HIGHER, CardMask
+from piquet_env.config import MATCHES, PARTNERED_SEATS, REWARDS, Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.jit import kernel
 from piquet_env.layout import ROUNDS
@@ -44,49 +44,84 @@ STOCK_SIZE = np.array([pack.stock for pack in PACKS.values()])
 ELDER_DRAWS = np.array([pack.elder_draws for pack in PACKS.values()])
 
 
+_PROGRESS = (
+    "phase",
+    "turn",  # the seat to move
+    "elder",  # the chair that is elder in this deal
+    "bout",  # at the round table, how many are finished
+    "exchanged",  # how many seats have had their turn to exchange
+    "call_round",  # an index of `calls`
+    "scorer",  # the seat that won this category and now calls alone; -1 while all may call
+    "showing",  # how many seats' proofs are due: elder's at his first lead, and the others' after it
+    "trick",  # how many are finished
+    "leader",  # the seat that leads to this trick
+    "led",  # the card that he led; -1 before he has
+    "best",  # the card that is winning this trick
+    "winner",  # the seat that played it
+    "decided",  # a total has reached 100, so nothing more scores
+    "forfeited",  # the game ended by an illegal action
+)
+_OPTIONS = (
+    "players",
+    "tours",
+    "pack",  # an index of rules.PACKS
+    "match",  # ONE_DEAL, HUNDRED, RUBICON or ROUND_TABLE
+    "reward",  # POINTS, DENSE or WIN
+    "first_elder",  # a chair, or BY_LOT
+    "by_cards",  # discard="cards"
+    "auto_calls",  # declarations="auto"
+    "younger_min_discard",
+    "small_cards_count",
+    "pairwise",  # melds="pairwise"
+    "elder_peeks",
+    "proof",  # NEVER, ALWAYS or ON_CHALLENGE
+    "double_under_fifty",
+)
+
+
 @cache
 def game_dtype(seats: int, players: int) -> np.dtype:
-    """Each table size has its own record, so that the number of seats is a constant to the compiler."""
+    """Each number of seats has its own record, so that the number of seats is a constant to the compiler."""
     fields: list[tuple] = [
         ("stream", "i8"),  # with `episode` and `deal`, fixes the shuffle
         ("legal", "i8"),  # a bit for each legal card or call; see step.is_legal
-        ("hands", "i8", seats),
+        ("hands", "i8", seats),  # this and the next five are masks of cards, by seat
         ("discards", "u4", seats),
-        ("drawn", "u4", seats),
+        ("drawn", "u4", seats),  # from the stock
         ("played", "u4", seats),
         ("unused", "u4", seats),  # cards from which he may still call in this category
-        ("standing", "u4", (seats, 3)),  # by category
-        ("episode", "i4"),
+        ("standing", "u4", (seats, 3)),  # by category: the cards of his calls that scored or tied
+        ("episode", "i4"),  # how many games this slot has finished
         ("balances", "i4", players),  # settled so far
         ("paid", "i4", players),  # given out as rewards so far
         ("totals", "i2", seats),  # by side
         ("points", "i2", seats),  # by side, in this deal
         ("heard", "i2", seats),  # a bit for each round in which his height was heard
         ("scored", "i2", seats),  # a bit for each round in which his call scored
-        ("deal", "i2"),
+        ("deal", "i2"),  # how many of this match are finished
         ("scripted", "i2"),  # how many deals the user gave
         ("head_start", "i2"),  # the greatest starting total
-        ("trick_number", "i1", 32),
-        ("stock", "i1", 8),
+        ("trick_number", "i1", 32),  # by card: the trick, from 1, in which it was played
+        ("stock", "i1", 8),  # as dealt, top card first
         ("calls", "i1", (seats, ROUNDS)),  # action ids; 0 where he has not spoken
         ("awarded", "i1", (seats, len(REASONS))),  # by side and reason, in this deal
-        ("pips", "i1", seats),
-        ("tricks", "i1", seats),
-        ("blanche", "i1", seats),
+        ("pips", "i1", seats),  # of the point that he called
+        ("tricks", "i1", seats),  # that he has taken
+        ("blanche", "i1", seats),  # he declared carte blanche
         ("answers", "i1", seats),  # to "do you challenge?"
     ]
-    progress = "phase turn elder bout exchanged call_round scorer showing trick leader led best winner decided"
-    rules = (
-        "players tours pack match reward first_elder by_cards auto_calls younger_min_discard "
-        "small_cards_count pairwise elder_peeks proof double_under_fifty forfeited"
-    )
-    fields += [(name, "i1") for name in f"{progress} {rules}".split()]
+    fields += [(name, "i1") for name in (*_PROGRESS, *_OPTIONS)]
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def blank_games(config: Config, number: int = 1) -> np.ndarray:
     """Records that hold these options and no deal yet."""
     return _blank(config).take(np.zeros(number, np.intp))  # `take` moves a record as one block, unlike `repeat`
+
+
+def blank_game(config: Config) -> Game:
+    """One such record, which is how a kernel is told the options."""
+    return blank_games(config)[0]
 
 
 @lru_cache(maxsize=64)
@@ -115,8 +150,19 @@ def _blank(config: Config) -> np.ndarray:
 
 
 @kernel
+def has_partners(game: Game) -> bool:
+    return len(game.hands) == PARTNERED_SEATS
+
+
+@kernel
+def partner_of(seat: Seat) -> Seat:
+    """The seat opposite, where there are partners."""
+    return seat ^ 2
+
+
+@kernel
 def sides(game: Game) -> int:
-    return 2 if len(game.hands) == 4 else len(game.hands)
+    return 2 if has_partners(game) else len(game.hands)
 
 
 @kernel
@@ -148,12 +194,12 @@ def seat_of(game: Game, player: int) -> Seat:
 
 
 @kernel
-def dealt_hand(game: Game, seat: Seat) -> Cards:
+def dealt_hand(game: Game, seat: Seat) -> CardMask:
     return (wide(game.hands[seat]) | wide(game.played[seat]) | wide(game.discards[seat])) & ~wide(game.drawn[seat])
 
 
 @kernel
-def counting_cards(game: Game) -> Cards:
+def counting_cards(game: Game) -> CardMask:
     return ALL_CARDS if game.small_cards_count else TEN_OR_HIGHER
 
 

@@ -69,7 +69,7 @@ def apply(game: Game, action: Action) -> None:
 
 @kernel
 def _deal(game: Game, script: np.ndarray) -> None:
-    # Dealing clears `trick_number`, so until then it is room for the pack.
+    # Dealing clears `trick_number`, so until then it can hold the pack.
     if game.deal < game.scripted:
         for place in range(32):
             game.trick_number[place] = script[game.deal, place]

@@ -1,4 +1,4 @@
-"""`render` for every face: text, a picture, or a window."""
+"""`render` for every API: text, a picture, or a window."""
 
 import importlib.util
 import os

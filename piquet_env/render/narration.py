@@ -53,17 +53,15 @@ class Narrator:
             self.lines.append(sentence(line, self._name(game, player)))
             if self.viewer in (None, player) and player not in self._drawn and line.words.startswith("I take"):
                 self._tell_exchange(game, player)
-        self._said = len(said)
+        self._said, paired = len(said), game.config.has_partners
         for reason in range(FOR_REPIQUE, len(REASONS)):
-            for seat in range(3 if game.config.seats == 3 else 2):
+            for seat in range(game.config.sides):
                 side = int(side_of(record, seat))
                 if points := int(record["awarded"][side, reason]) - self._awarded[side, reason]:
                     partners = [self._name(game, player) for player in sorted(around)[side::2]]
                     name = self._name(game, int(player_in(record, seat)))
                     line = Line(0, REASONS[reason], points)
-                    self.lines.append(
-                        sentence(line, f"The side of {' and '.join(partners)}" if len(around) == 4 else name)
-                    )
+                    self.lines.append(sentence(line, f"The side of {' and '.join(partners)}" if paired else name))
                     self._awarded[side, reason] += points
 
     def _tell_exchange(self, game: State, player: int) -> None:

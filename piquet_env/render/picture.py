@@ -28,9 +28,9 @@ def _background() -> Image.Image:
 
 
 @lru_cache(maxsize=1024)
-def _lettering(text: str, size: int, room: int) -> Image.Image:
+def _lettering(text: str, size: int, span: int) -> Image.Image:
     text = text[:100]
-    while font(size).getlength(text) > room and len(text) > 3:
+    while font(size).getlength(text) > span and len(text) > 3:
         text = text[:-4] + "..."
     mask = Image.new("L", (int(font(size).getlength(text)) + 2, size * 3 // 2))
     ImageDraw.Draw(mask).text((0, 0), text, 255, font(size))
@@ -49,14 +49,14 @@ def _wrapped(text: str, size: int) -> tuple[str, ...]:
 
 
 def _write(
-    image: Image.Image, x: int, y: int, text: str, size: int, colour: str, align: float = 0, room: int = 600
+    image: Image.Image, x: int, y: int, text: str, size: int, colour: str, align: float = 0, span: int = 600
 ) -> None:
-    mask = _lettering(text, size, room)
+    mask = _lettering(text, size, span)
     image.paste(colour, (x - int(mask.width * align), y), mask)
 
 
-def _fan(image: Image.Image, cards: Sequence[Card], middle: int, top: int, width: int, room: int) -> None:
-    step = min(width * 0.68, (room - width) / max(1, len(cards) - 1))
+def _fan(image: Image.Image, cards: Sequence[Card], middle: int, top: int, width: int, span: int) -> None:
+    step = min(width * 0.68, (span - width) / max(1, len(cards) - 1))
     left = middle - (width + step * (len(cards) - 1)) / 2
     for place, card in enumerate(cards):
         sprite = face(card, width)
@@ -68,11 +68,11 @@ def _caption(place: Place) -> str:
 
 
 def _hands(image: Image.Image, places: list[Place]) -> None:
-    room = (_FELT - 16) // (len(places) - 1)
+    span = (_FELT - 16) // (len(places) - 1)
     for at, place in enumerate(places[1:]):
-        middle = 8 + room * at + room // 2
-        _fan(image, place.cards + [BACK] * place.hidden, middle, 34, (66, 60, 56)[len(places) - 2], room - 16)
-        _write(image, middle, 9, _caption(place), 15, IVORY, 0.5, room)
+        middle = 8 + span * at + span // 2
+        _fan(image, place.cards + [BACK] * place.hidden, middle, 34, (66, 60, 56)[len(places) - 2], span - 16)
+        _write(image, middle, 9, _caption(place), 15, IVORY, 0.5, span)
     _fan(image, places[0].cards, _FELT // 2, 426, 80, _FELT - 32)
     _write(image, _FELT // 2, 548, _caption(places[0]), 15, IVORY, 0.5)
     for place, top in ((places[0], 340), (places[-1], 142)):
@@ -96,22 +96,22 @@ def _middle(image: Image.Image, scene: Scene) -> None:
 
 def _panel(image: Image.Image, scene: Scene) -> None:
     left, right, y = _FELT + 16, SIZE[0] - 16, 66
-    _write(image, left, 12, scene.title, 13, _MUTED, room=_PANEL_TEXT)
-    _write(image, left, 32, scene.status, 17, GOLD, room=_PANEL_TEXT)
+    _write(image, left, 12, scene.title, 13, _MUTED, span=_PANEL_TEXT)
+    _write(image, left, 32, scene.status, 17, GOLD, span=_PANEL_TEXT)
     rows: list[tuple] = [("", "tricks", "deal", "total")] * bool(scene.places)
     rows += [(place.name, place.tricks, place.points, place.total) for place in scene.places]
     if scene.balances:
         rows += [("", "", "", "balance")] + [(name, "", "", f"{balance:+}") for name, balance in scene.balances]
     for name, *cells in rows:
         size, colour = (15, IVORY) if name else (12, _MUTED)
-        _write(image, left, y, name, size, colour, room=120)
+        _write(image, left, y, name, size, colour, span=120)
         for place, cell in enumerate(cells):
             _write(image, right - 46 * (2 - place), y, str(cell), size, colour, 1)
         y += 21
     ImageDraw.Draw(image).line((left, y + 6, right, y + 6), "#35513f")
     lines = [(line, IVORY if said.endswith('"') else GOLD) for said in scene.speech for line in _wrapped(said, 13)]
     for at, (line, colour) in enumerate(lines[-((SIZE[1] - y - 22) // 17) :]):
-        _write(image, left, y + 14 + 17 * at, line, 13, colour, room=_PANEL_TEXT)
+        _write(image, left, y + 14 + 17 * at, line, 13, colour, span=_PANEL_TEXT)
 
 
 def picture(scene: Scene) -> Image.Image:

@@ -55,7 +55,7 @@ class Scene:
 def view_of(games: np.ndarray, config: Config, player: int) -> View:
     observation = np.empty((1, config.observation_size), np.int8)
     observe_many(games, np.array([player]), observation)
-    return View(observation[0], **config.options())
+    return View(observation[0], config=config)
 
 
 def default_names(config: Config) -> list[str]:

@@ -5,7 +5,9 @@ from typing import NamedTuple
 from piquet_env.actions import CALLS, FIRST_SEQUENCE, FIRST_SET, NUMBERS, SEQUENCE_NAMES, SET_NAMES
 from piquet_env.cards import RANK_NAMES
 from piquet_env.engine.deal import BLANCHE_POINTS
+from piquet_env.engine.declare import lowest_heard
 from piquet_env.engine.holdings import WORTH
+from piquet_env.layout import ROUNDS_OF
 from piquet_env.view import Call, View
 
 CATEGORY_NAMES = {"point": "the point", "sequence": "a sequence", "set": "a set"}
@@ -39,7 +41,7 @@ def _worth(call: Call) -> int:
 def _heights(level: list[tuple[int, Call]]) -> list[Line]:
     lines, best = [Line(level[0][0], _height(level[0][1]))], level[0][1].height or 0
     for who, call in level[1:]:
-        if call.height is None or call.height < best:
+        if call.height is None or call.height < lowest_heard(best):
             lines.append(Line(who, "Good."))
         else:
             lines.append(Line(who, "Equal." if call.height == best else f"Not good. {_height(call)}"))
@@ -53,7 +55,7 @@ def _round(spoken: list[tuple[int, Call]], seats: int, contest: bool) -> list[Li
         if not contest:
             lines += [Line(who, _size(call))] if call.size else []
         elif call.size == 0:
-            first = call.round in (0, 1, 5)
+            first = call.round == ROUNDS_OF[call.category].start
             lines += [Line(who, "Good." if largest else f"No {call.category}.")] * (first or largest > 0)
         elif call.size == largest:
             lines.append(Line(who, "How high?"))
@@ -78,10 +80,9 @@ def conversation(view: View) -> list[Line]:
         if player.draws is not None and view.config.dealt.stock and (len(order) == 2 or who == order[-1]):
             lines.append(Line(who, f"I take {NUMBERS[player.draws]}."))
     pairwise = len(order) == 2 and view.config.rules.melds == "pairwise"
-    for first, end in ((0, 1), (1, 5), (5, 9)):
+    for rounds in ROUNDS_OF.values():
         by_round = [
-            [(who, call) for who, player in seated for call in player.calls if call.round == at]
-            for at in range(first, end)
+            [(who, call) for who, player in seated for call in player.calls if call.round == at] for at in rounds
         ]
         if pairwise:
             lines += [line for spoken in by_round for line in _round(spoken, len(order), True)]

@@ -43,7 +43,7 @@ def test_any_game_survives_a_round_trip(chosen, seed):
     assert (again.returns(), again.truth().tobytes()) == (game.returns(), game.truth().tobytes())
 
 
-def test_the_aec_and_gymnasium_faces_record_forfeits_too():
+def test_the_aec_and_gymnasium_apis_record_forfeits_too():
     env = piquet_v0.env(record="games.jsonl", on_illegal="forfeit")
     env.reset(seed=0, options={"scores": [3, 4]})
     env.step(0)

@@ -11,9 +11,9 @@ from helpers import FIXTURES, TABLES
 from piquet_agents import load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.export import write_csv
-from piquet_agents.features import featurize
+from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, Record, State
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 
 MIXED = {"rules": {"proof": "challenge", "double_under_fifty": True}, "match": "hundred", "elder": "random"}
 GAMES = [
@@ -103,7 +103,7 @@ def test_stored_networks_get_their_released_inputs(released, options):
     total, batch = hashlib.sha256(), BatchEnv(32, seed=13, **options)
     step = batch.reset()
     for turn in range(200):
-        for array in featurize(step.observation, step.action_mask != 0, blank_games(batch.config)):
+        for array in featurize(step.observation, step.action_mask != 0, blank_game(batch.config)):
             total.update(array.tobytes())
         step = batch.step(any_legal(step, turn))
     assert total.hexdigest()[:16] == released[named("features", options)]

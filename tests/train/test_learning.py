@@ -13,11 +13,11 @@ from piquet_agents import load
 from piquet_agents.base import draw
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import exploitability
-from piquet_agents.features import featurize
-from piquet_agents.network import Shape
-from piquet_agents.neural import NetworkAgent
+from piquet_agents.neural.agent import NetworkAgent
+from piquet_agents.neural.architecture import Shape
+from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, Config, PiquetError, State, discard_action
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_train.model import Choices, Network, on_device, scores_of
 from piquet_train.response import lower_bound
 from piquet_train.rollout import advantages, play, reward_scale
@@ -106,10 +106,11 @@ def test_the_bound_comes_near_the_exact_figure():
     assert 0.85 * UNIFORM < bound["lower_bound"] < UNIFORM + bound["ci95"]
 
 
-def test_a_short_response_to_a_search_agent_starts_from_self_play():
-    """These few steps against it would leave a response that began from nothing far behind."""
-    bound = lower_bound("pimc:samples=1", steps=4000, deals=1500, pack="tiny")
-    assert bound["lower_bound"] > bound["ci95"]
+def test_a_short_response_to_a_search_agent_starts_from_self_play(monkeypatch):
+    prepared = lower_bound("pimc:samples=1,threads=1", steps=2000, deals=500, pack="tiny")
+    monkeypatch.setattr("piquet_train.response.is_cheap", lambda agent: True)
+    from_nothing = lower_bound("pimc:samples=1,threads=1", steps=2000, deals=500, pack="tiny")
+    assert prepared["lower_bound"] - prepared["ci95"] > from_nothing["lower_bound"] + from_nothing["ci95"]
 
 
 @pytest.mark.parametrize("options", [{}, {"match": "hundred"}, {"variant": "voleur"}], ids=str)
@@ -124,7 +125,7 @@ def test_returns_run_along_each_players_own_decisions(options):
 
     for seed in range(10):
         history.clear()
-        table = play(config, seed, range(1), policy).table
+        table = play(config, seed, range(1), policy).columns
         state, chosen = State(seed, **options), iter(history)
         while not state.is_over():
             legal = state.legal_actions()
@@ -145,8 +146,8 @@ def test_numpy_and_torch_give_the_same_policy_and_suits_share_weights():
     )
     for _ in range(12):
         actions = random_actions(step.action_mask, generator)
-        features = on_device(featurize(step.observation, step.action_mask != 0, blank_games(config)), network.device)
-        logs = Choices(scores_of(network(features.suits, features.table)), features, "full").log_prob(
+        features = on_device(featurize(step.observation, step.action_mask != 0, blank_game(config)), network.device)
+        logs = Choices(scores_of(network(features.suits, features.globals_)), features, "full").log_prob(
             torch.tensor(actions)
         )
         ours = agent.probabilities(step.observation, step.action_mask)[np.arange(40), actions]

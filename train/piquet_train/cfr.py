@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.evaluation.exact import ExactGame, payoffs, realise
-from piquet_agents.evaluation.sequence_form import SequenceForm
-from piquet_agents.infosets import exact_config
+from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.storage import Tensors
-from piquet_agents.tabular import TabularAgent
+from piquet_agents.tabular.agent import TabularAgent
+from piquet_agents.tabular.information_states import exact_config
+from piquet_agents.tabular.sequence_form import SequenceForm
+from piquet_agents.tabular.values import payoffs, realise
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_env.engine.jit import kernel

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from piquet_agents.judge import NAMES, ROWS, SUIT_ROWS, TABLE, layers, look_up, prices, shortlist
-from piquet_agents.neural import NetworkAgent, checked_shape, network_agent, save_weights
-from piquet_agents.simulation import outcome
+from piquet_agents.neural.agent import NetworkAgent, checked_shape, network_agent, save_weights
+from piquet_agents.neural.judge import EMBEDDING, NAMES, ROWS, SUIT_ROWS, layers, look_up, prices, shortlist
+from piquet_agents.search.racing import outcome
 from piquet_agents.storage import Tensors, read_tensors, trained_for
 from piquet_agents.workers import Workers
 from piquet_env.actions import FIRST_DISCARD
@@ -27,18 +27,20 @@ from piquet_train.trainer import Trainer, prefixed, under
 
 @kernel
 def _play_out_each(
-    games: np.ndarray, actions: np.ndarray, spare: np.ndarray, room: np.ndarray, out: np.ndarray
+    games: np.ndarray, actions: np.ndarray, spare: np.ndarray, scratch: np.ndarray, out: np.ndarray
 ) -> None:
     game = spare[0]
     for row in range(len(games)):
         for choice in range(actions.shape[1]):
             spare[0] = games[row]
-            out[row, choice] = outcome(game, discarded_by(game.pack, game.hands[game.turn], actions[row, choice]), room)
+            out[row, choice] = outcome(
+                game, discarded_by(game.pack, game.hands[game.turn], actions[row, choice]), scratch
+            )
 
 
 def _examples(network: NetworkAgent, games: int, seed: int) -> list[np.ndarray]:
-    """The table's rows, the seat and the points won, for every discard in fresh deals."""
-    batch = BatchEnv(games, seed, copy=False, autoreset=False, **network.config.options())
+    """The embedding's rows, the seat and the points won, for every discard in fresh deals."""
+    batch = BatchEnv(games, seed, copy=False, autoreset=False, config=network.config)
     step, found = batch.reset(), []
     while (batch.games["phase"] < POINT).any():
         masks = step.action_mask.view(bool)
@@ -48,7 +50,7 @@ def _examples(network: NetworkAgent, games: int, seed: int) -> list[np.ndarray]:
             tried = shortlist(network.logits(seen, masks[rows]))
             won = np.empty(tried.shape, np.float32)
             _play_out_each(batch.games.take(rows), tried, batch.games[:1].copy(), seen[0].copy(), won)
-            found.append((*look_up(seen, tried, network.rules), won))
+            found.append((*look_up(seen, tried, network.blank), won))
             actions[rows] = tried[:, 0]
         step = batch.step(actions)
     return [np.concatenate(column) for column in zip(*found, strict=True)]
@@ -69,11 +71,13 @@ class _Model(nn.Module):
         self.own, self.rest = (nn.Parameter(torch.zeros(rows, width)) for rows in (SUIT_ROWS, ROWS - SUIT_ROWS))
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in layers(width).items()})
 
-    def table(self) -> Tensor:
+    def embedding(self) -> Tensor:
         return torch.cat([nn.functional.embedding_bag(self.parts, self.shared, mode="sum") + 0.3 * self.own, self.rest])
 
     def forward(self, rows: Tensor, seats: np.ndarray) -> Tensor:
-        summed = nn.functional.embedding_bag(rows.flatten(0, 1), self.table(), mode="sum").unflatten(0, rows.shape[:2])
+        summed = nn.functional.embedding_bag(rows.flatten(0, 1), self.embedding(), mode="sum").unflatten(
+            0, rows.shape[:2]
+        )
         return prices(lambda name, inputs: self.layers[name](inputs), torch.relu, summed, seats)
 
 
@@ -110,7 +114,7 @@ class Judge(Trainer):
         return len(seats), {"error": loss.item()}
 
     def _weights(self) -> Tensors:
-        return self.policy_weights | as_arrays(self.model.layers.state_dict() | {TABLE: self.model.table()})
+        return self.policy_weights | as_arrays(self.model.layers.state_dict() | {EMBEDDING: self.model.embedding()})
 
     def state(self) -> Tensors:
         state = prefixed("policy", self.policy_weights) | prefixed("judge", as_arrays(self.model.state_dict()))

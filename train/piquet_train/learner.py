@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from piquet_agents.features import featurize
-from piquet_agents.neural import network_agent, save_weights
+from piquet_agents.neural.agent import network_agent, save_weights
+from piquet_agents.neural.features import featurize
 from piquet_agents.storage import Tensors
 from piquet_agents.threads import cores
 from piquet_agents.workers import Workers
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_env.errors import Diverged
 from piquet_train.model import Network, as_arrays, choices_of
 from piquet_train.muon import Muon
@@ -107,7 +107,7 @@ class NetworkTrainer(Trainer):
 
     def check(self) -> None:
         step = BatchEnv(64, config=self.config).reset()
-        features = featurize(step.observation, step.action_mask != 0, blank_games(self.config))
+        features = featurize(step.observation, step.action_mask != 0, blank_game(self.config))
         with torch.no_grad():
             choices_of(self.network, features, self.config)
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piquet_agents.infosets import LONGEST_GAME, Index, refill, skip_forced, state_of
 from piquet_agents.storage import Tensors
-from piquet_agents.tabular import TabularAgent
+from piquet_agents.tabular.agent import TabularAgent
+from piquet_agents.tabular.information_states import LONGEST_GAME, Index, refill, skip_forced, state_of
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.jit import kernel
@@ -24,7 +24,7 @@ class Stack(NamedTuple):
     tried: np.ndarray  # and how many of its actions have a value
     chances: np.ndarray
     values: np.ndarray
-    room: np.ndarray
+    scratch: np.ndarray
     no_script: np.ndarray
 
 
@@ -41,7 +41,7 @@ def match_regrets(regrets: np.ndarray, first: int, end: int, out: np.ndarray, at
 def _traverse(
     seat: int, key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack
 ) -> bool:
-    """Try every action of this seat's, on one deal and one sample of the other's. False if there is no room."""
+    """Try every action of this seat's, on one deal and one sample of the other's. False if the index is full."""
     game = stack.games[0]
     game.stream, game.totals[0], game.totals[1] = key, 0, 0
     begin(game, ELDER, stack.no_script)
@@ -50,7 +50,7 @@ def _traverse(
         game = stack.games[level]
         skip_forced(game)
         if game.phase != OVER:
-            state, chances = state_of(index, game, stack.room), stack.chances[level]
+            state, chances = state_of(index, game, stack.scratch), stack.chances[level]
             if state < 0:
                 return False
             first, actions = index.first[state], count_legal(game)
@@ -103,9 +103,9 @@ class Sampler:
         self.config, self.key, self.index = config, seed_key(seed), Index.new(config.pack)
         self.regrets, self.average = np.zeros((2, _WIDEST * len(self.index.keys) + _WIDEST))
         counters, rows = np.zeros((2, LONGEST_GAME), np.int64), np.zeros((2, LONGEST_GAME, _WIDEST))
-        room, no_script = np.empty(config.observation_size, np.int8), np.zeros((0, 32), np.int8)
+        scratch, no_script = np.empty(config.observation_size, np.int8), np.zeros((0, 32), np.int8)
         self.stack = Stack(
-            blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], room, no_script
+            blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], scratch, no_script
         )
 
     def iterate(self, iteration: int) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from piquet_agents import judge
 from piquet_agents.base import draw
-from piquet_agents.features import SIZES, Features
-from piquet_agents.network import Output, Shape, forward, set_matrix
+from piquet_agents.neural import judge
+from piquet_agents.neural.architecture import Output, Shape, forward, set_matrix
+from piquet_agents.neural.features import SIZES, Features
 from piquet_agents.storage import Tensors, read_tensors, trained_for
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
@@ -58,13 +58,13 @@ class Network(nn.Module):
     def __init__(self, shape: Shape, precision: str = "float32"):
         super().__init__()
         self.shape, self.precision = shape, precision
-        suit, table = shape.suit_width, shape.table_width
+        suit, width = shape.suit_width, shape.table_width
         extra = {
             "critic_hidden": (hidden_inputs(shape.seats), suit),
             "critic_suit": (suit, suit),
-            "critic_pool": (suit, table),
-            "critic_table": (table, table),
-            "value_out": (table, 2),
+            "critic_pool": (suit, width),
+            "critic_table": (width, width),
+            "value_out": (width, 2),
             "hands_out": (suit, 8 * (shape.seats - 1)),
         }
         layers = {name: nn.Linear(*size) for name, size in (shape.layers() | extra).items()}
@@ -87,17 +87,17 @@ class Network(nn.Module):
         layer = self.layers[name]
         return nn.functional.linear(inputs, layer.weight.to(inputs.dtype), layer.bias.to(inputs.dtype))
 
-    def forward(self, suits: Tensor, table: Tensor) -> Output:
+    def forward(self, suits: Tensor, globals_: Tensor) -> Output:
         dtype = self.dtype
-        return forward(self.shape, self._layer, torch.relu_, suits.to(dtype), table.to(dtype))
+        return forward(self.shape, self._layer, torch.relu_, suits.to(dtype), globals_.to(dtype))
 
     def value(self, output: Output, hidden: Tensor | None = None, forecast: Tensor | None = None) -> Tensor:
         """`hidden` and `forecast` are from piquet_train.privileged."""
         suits = self._layer("critic_suit", output.suits)
         if hidden is not None:
             suits = suits + self._layer("critic_hidden", hidden.to(suits.dtype))
-        table = self._layer("critic_table", output.table) + self._layer("critic_pool", suits.relu_().sum(1) * 0.5)
-        value, trust = self._layer("value_out", table.relu_()).float().unbind(dim=1)
+        globals_ = self._layer("critic_table", output.globals_) + self._layer("critic_pool", suits.relu_().sum(1) * 0.5)
+        value, trust = self._layer("value_out", globals_.relu_()).float().unbind(dim=1)
         return value if forecast is None else value + (0.7 + trust) * forecast
 
     def hands(self, output: Output) -> Tensor:
@@ -232,5 +232,5 @@ class Choices:
 
 
 def choices_of(network: Network, features: Features, config: Config) -> Choices:
-    output = network(padded(features.suits, network.device), padded(features.table, network.device))
-    return Choices(scores_of(output)[: len(features.table)], on_device(features, network.device), config.pack_name)
+    output = network(padded(features.suits, network.device), padded(features.globals_, network.device))
+    return Choices(scores_of(output)[: len(features.globals_)], on_device(features, network.device), config.pack_name)

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from piquet_agents.base import draw, forks
-from piquet_agents.features import SCORES, Features, suit_inputs, table_inputs
+from piquet_agents.neural.features import SCORES, Features, global_inputs, suit_inputs
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_env.memory import require_memory
 from piquet_train.learner import Learner, NetworkTrainer, for_worker
 from piquet_train.model import Choices, Network, choices_of, new_network
-from piquet_train.rollout import Rollout, Table, Turn, joined, play, split
+from piquet_train.rollout import Columns, Rollout, Turn, joined, play, split
 from piquet_train.settings import NfspSettings
 from piquet_train.trainer import prefixed, under
 
@@ -26,14 +26,14 @@ _BYTES_A_ROW = 150
 
 def _packed(features: Features) -> np.ndarray:
     """Eight inputs to a byte, so that the memories fit in a checkpoint."""
-    bits = np.hstack([features.suits.reshape(len(features.table), -1), features.table, features.legal])
+    bits = np.hstack([features.suits.reshape(len(features.globals_), -1), features.globals_, features.legal])
     return np.hstack([features.slots.astype(np.uint8), np.packbits(bits, axis=1)])
 
 
 def _unpacked(rows: np.ndarray, seats: int) -> Features:
-    ends = np.cumsum([4 * suit_inputs(seats), table_inputs(seats), SCORES])
-    suits, table, legal, _ = np.split(np.unpackbits(rows[:, _SLOTS:], axis=1), ends, axis=1)
-    return Features(suits.reshape(len(rows), 4, -1), table, legal != 0, rows[:, :_SLOTS].astype(np.int64))
+    ends = np.cumsum([4 * suit_inputs(seats), global_inputs(seats), SCORES])
+    suits, globals_, legal, _ = np.split(np.unpackbits(rows[:, _SLOTS:], axis=1), ends, axis=1)
+    return Features(suits.reshape(len(rows), 4, -1), globals_, legal != 0, rows[:, :_SLOTS].astype(np.int64))
 
 
 def _below(keys: np.ndarray, chance: float) -> np.ndarray:
@@ -43,7 +43,7 @@ def _below(keys: np.ndarray, chance: float) -> np.ndarray:
 def _roll(
     average: Network, response: Network, anticipation: float, epsilon: float, config: Config, seed: int, slots: range
 ) -> Rollout:
-    def policy(turn: Turn) -> Table:
+    def policy(turn: Turn) -> Columns:
         actions = choices_of(average, turn.features, config).sample(turn.keys)
         responding = _below(turn.seat_keys, anticipation)
         if responding.any():
@@ -62,25 +62,25 @@ class Memory:
 
     def __init__(self, capacity: int, reservoir: bool):
         self.capacity, self.reservoir, self.given = capacity, reservoir, 0
-        self.columns: Table = {}
+        self.columns: Columns = {}
 
     def __len__(self) -> int:
         return min(self.given, self.capacity)
 
-    def _store(self, rows: Table, places: np.ndarray) -> None:
+    def _store(self, rows: Columns, places: np.ndarray) -> None:
         kept = places < self.capacity
         for name, column in rows.items():
             if name not in self.columns:
                 self.columns[name] = np.zeros((self.capacity, *column.shape[1:]), column.dtype)
             self.columns[name][places[kept]] = column[kept]
 
-    def add(self, rows: Table, generator: np.random.Generator) -> None:
+    def add(self, rows: Columns, generator: np.random.Generator) -> None:
         order = self.given + np.arange(len(rows["action"]))
         late = generator.integers(order + 1) if self.reservoir else order % self.capacity
         self._store(rows, np.where(order < self.capacity, order, late))
         self.given += len(order)
 
-    def sample(self, size: int, generator: np.random.Generator) -> Table:
+    def sample(self, size: int, generator: np.random.Generator) -> Columns:
         rows = generator.integers(len(self), size=size)
         return {name: column[rows] for name, column in self.columns.items()}
 
@@ -105,7 +105,7 @@ class Nfsp(NetworkTrainer):
     def _ask(self, network: Network, positions: np.ndarray) -> Choices:
         return choices_of(network, _unpacked(positions, self.config.seats), self.config)
 
-    def _response_loss(self, batch: Table, target: Network) -> torch.Tensor:
+    def _response_loss(self, batch: Columns, target: Network) -> torch.Tensor:
         with torch.no_grad():
             best = self._ask(self.response.network, batch["after"]).best()
             later = self._ask(target, batch["after"]).logit(best) * self.tensor(batch["goes_on"])
@@ -117,13 +117,17 @@ class Nfsp(NetworkTrainer):
         networks = [for_worker(each.network, self.workers) for each in (self.average, self.response)]
         shared = (*networks, settings.anticipation, settings.exploration * (1 - progress), self.config, seed)
         jobs = [(*shared, slots) for slots in split(settings.games, settings.chunks)]
-        table, decisions, _ = joined(list(self.workers.map(_roll, jobs)))
-        if not len(table["next"]):
+        columns, decisions, _ = joined(list(self.workers.map(_roll, jobs)))
+        if not len(columns["next"]):
             return decisions, {}
         generator = np.random.default_rng(seed)
-        steps = {name: table[name] for name in ("position", "action")}
-        self.reservoir.add({name: column[table["responding"]] for name, column in steps.items()}, generator)
-        outcome = {"reward": table["reward"], "after": table["position"][table["next"]], "goes_on": table["next"] >= 0}
+        steps = {name: columns[name] for name in ("position", "action")}
+        self.reservoir.add({name: column[columns["responding"]] for name, column in steps.items()}, generator)
+        outcome = {
+            "reward": columns["reward"],
+            "after": columns["position"][columns["next"]],
+            "goes_on": columns["next"] >= 0,
+        }
         self.replay.add(steps | outcome, generator)
         target, losses = copy.deepcopy(self.response.network), {}
         for _ in range(settings.updates):

@@ -7,24 +7,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from piquet_agents.features import Features
 from piquet_agents.loading import load
+from piquet_agents.neural.features import Features
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_train.learner import Learner, NetworkTrainer, for_worker
 from piquet_train.model import Choices, Network, new_network, on_device, padded, scores_of
 from piquet_train.privileged import forecasts, hidden_cards
-from piquet_train.rollout import Rollout, Table, Turn, advantages, joined, minibatches, play, split
+from piquet_train.rollout import Columns, Rollout, Turn, advantages, joined, minibatches, play, split
 from piquet_train.settings import PpoSettings
 
 _CRITIC_INPUTS = {"observation": (), "state": ("hidden",), "playout": ("hidden", "forecast")}
 
 
 def _roll(network: Network, critic: str, config: Config, seed: int, slots: range, opponent: Any) -> Rollout:
-    def policy(turn: Turn) -> Table:
+    def policy(turn: Turn) -> Columns:
         rows, device = len(turn.keys), network.device
-        output = network(padded(turn.features.suits, device), padded(turn.features.table, device))
+        output = network(padded(turn.features.suits, device), padded(turn.features.globals_, device))
         truth = {"hidden": hidden_cards(turn.games, config)}
         if critic == "playout":
             truth["forecast"] = forecasts(turn.games, config)
@@ -52,7 +52,7 @@ class Ppo(NetworkTrainer):
         super().__init__(settings, config, workers)
         self.network = new_network(settings, self.config)
         self.learner = Learner(self.network, muon=settings.optimizer == "muon")
-        self.opponent = load(settings.opponent, settings.seed, **self.config.options()) if settings.opponent else None
+        self.opponent = load(settings.opponent, settings.seed, config=self.config) if settings.opponent else None
 
     def policy_loss(self, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
@@ -60,7 +60,7 @@ class Ppo(NetworkTrainer):
 
     def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         features = Features(*(batch[name] for name in Features._fields))  # type: ignore[arg-type]
-        output = self.network(features.suits, features.table)
+        output = self.network(features.suits, features.globals_)
         now = Choices(scores_of(output), features, self.config.pack_name)
         before = Choices(batch["scores"], features, self.config.pack_name)
         ratio = (now.log_prob(batch["action"]) - before.log_prob(batch["action"])).exp()
@@ -80,18 +80,18 @@ class Ppo(NetworkTrainer):
         settings, seed, started = self.settings, self.seed_for(iteration), time.perf_counter()
         shared = (for_worker(self.network, self.workers), settings.critic, self.config, seed)
         jobs = [(*shared, slots, self.opponent) for slots in split(settings.games, settings.chunks)]
-        table, decisions, env_seconds = joined(list(self.workers.map(_roll, jobs)))
-        advantage = advantages(table, settings.gae_lambda)
+        columns, decisions, env_seconds = joined(list(self.workers.map(_roll, jobs)))
+        advantage = advantages(columns, settings.gae_lambda)
         if not len(advantage):
             return decisions, {}
-        table |= {"target": table["value"] + advantage, "advantage": advantage / (advantage.std() + 1e-6)}
+        columns |= {"target": columns["value"] + advantage, "advantage": advantage / (advantage.std() + 1e-6)}
         entropy = settings.entropy + progress * (settings.final_entropy - settings.entropy)
         weights = {"policy": 1.0, "value": 2.0, "entropy": -entropy, "hands": settings.hand_loss}
         shuffler = np.random.default_rng(seed)
         for _ in range(settings.epochs):
             order = shuffler.permutation(len(advantage))
             for rows in minibatches(order, settings.minibatch):
-                losses = self._losses({name: self.tensor(column.take(rows, 0)) for name, column in table.items()})
+                losses = self._losses({name: self.tensor(column.take(rows, 0)) for name, column in columns.items()})
                 total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()
                 self.learner.descend(total, self.learning_rate(progress))
         figures = {name: loss.item() for name, loss in losses.items()}

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from piquet_agents.playout import lead_of, play_out
+from piquet_agents.search.playouts import lead_of, play_out
 from piquet_env.config import Config
 from piquet_env.engine.bits import spread, wide
 from piquet_env.engine.exchange import stock_cards, stock_used
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT, STOCK_SIZE
+from piquet_train.rollout import TYPICAL_DEAL
 
 
 def hidden_inputs(seats: int) -> int:
@@ -36,12 +37,12 @@ def hidden_cards(games: np.ndarray, config: Config) -> np.ndarray:
 
 
 @kernel
-def _play_out_all(games: np.ndarray, room: np.ndarray, out: np.ndarray) -> None:
+def _play_out_all(games: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(games)):
         game = games[row]
         seat = wide(game.turn)
         before = lead_of(game, seat)
-        play_out(game, room)
+        play_out(game, scratch)
         out[row] = lead_of(game, seat) - before
 
 
@@ -52,4 +53,4 @@ def forecasts(games: np.ndarray, config: Config) -> np.ndarray:
     """
     out = np.empty(len(games), np.float32)
     _play_out_all(games.copy(), np.empty(config.observation_size, np.int8), out)
-    return out / 30
+    return out / TYPICAL_DEAL

@@ -8,10 +8,10 @@ from typing import Any
 
 from piquet_agents.base import is_cheap
 from piquet_agents.evaluation.arena import arena
-from piquet_agents.judge import NAMES as JUDGE_NAMES
 from piquet_agents.loading import load
-from piquet_agents.neural import network_agent
-from piquet_agents.selfplay import shipped_weights
+from piquet_agents.neural.agent import network_agent
+from piquet_agents.neural.judge import NAMES as JUDGE_NAMES
+from piquet_agents.neural.shipped import shipped_weights
 from piquet_agents.storage import Tensors, read_tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
@@ -53,9 +53,24 @@ def lower_bound(
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """What the response wins, averaged over both seats, on deals that it has not trained on.
+    """Train a PPO response to a frozen agent, and measure it on deals that it has not trained on.
 
     A true best response would win the exploitability, so the figure is at most that, up to its interval.
+
+    Args:
+        agent: The agent's spec.
+        steps: How many decisions to train for.
+        minutes: Or how long; five, if neither is given.
+        deals: How many deals to measure on, from each seat.
+        seed: Fixes the training and the deals.
+        progress: Called with the fraction done.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Returns:
+        `lower_bound`, its `ci95`, `deals` and `steps`.
+
+    Raises:
+        PiquetError: The game is not for two players, or the spec is unknown.
     """
     config = Config.of(**options)
     config.require_two_players("exploitability")
@@ -77,5 +92,5 @@ def lower_bound(
     trainer, at = _trained(settings, config, progress, start)
     network = trainer.network
     response = network_agent(config, config.discard, network.shape, network.weights() | judge, temperature=0)
-    result = arena({"response": response, "agent": agent}, deals, seed, **options).versus()
+    result = arena({"response": response, "agent": agent}, deals, seed, config=config).versus()
     return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}

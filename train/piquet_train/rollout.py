@@ -1,4 +1,4 @@
-"""Whole games of self-play on the batch, as one table of decisions."""
+"""Whole games of self-play on the batch, as columns with a row for each decision."""
 
 import time
 from collections.abc import Callable
@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import forks
-from piquet_agents.features import Features, featurize
+from piquet_agents.neural.features import Features, featurize
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_env.seat import actor_of, checked_actions
 
-Table = dict[str, np.ndarray]
+Columns = dict[str, np.ndarray]
+TYPICAL_DEAL, TYPICAL_MATCH = 30, 100  # in points: the units in which networks learn values
 
 
 class Turn(NamedTuple):
@@ -31,13 +32,13 @@ class Turn(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """`table` has a row for each decision that was not forced.
+    """`columns` have a row for each decision that was not forced.
 
     Beside the policy's columns, `reward` is all that the player got until his next row, and `next` is that
     row, or -1. So a settlement paid on another's move, or after forced cards, reaches whoever earned it.
     """
 
-    table: Table
+    columns: Columns
     decisions: int  # with the forced ones
     env_seconds: float
 
@@ -49,22 +50,26 @@ def dense(config: Config) -> Config:
 
 def reward_scale(config: Config) -> float:
     """Brings a game's reward to about 1."""
-    return 1 if config.reward == "win" else 1 / (config.stake * (30 if config.match == "deal" else 100))
+    return (
+        1
+        if config.reward == "win"
+        else 1 / (config.stake * (TYPICAL_DEAL if config.match == "deal" else TYPICAL_MATCH))
+    )
 
 
-def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table], opponent: Any = None) -> Rollout:
-    """Play one game in each slot. `policy` gives columns for the table, `action` among them.
+def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Columns], opponent: Any = None) -> Rollout:
+    """Play one game in each slot. `policy` gives columns of its own, `action` among them.
 
     With an `opponent`, the policy has one side of each game, and each side equally often.
     """
     config = dense(config)
-    batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, **config.options())
-    step, rules, scale = batch.reset(), blank_games(config), reward_scale(config)
+    batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, config=config)
+    step, blank, scale = batch.reset(), blank_game(config), reward_scale(config)
     numbers = np.array(slots)
     game_keys = forks(numbers + (seed_key(seed) >> 1), 0)
-    sides = 2 if config.seats == 4 else config.players
+    sides = 2 if config.has_partners else config.players
     latest = np.full((len(slots), config.players), -1)
-    parts: list[Table] = []
+    parts: list[Columns] = []
     links, payments = [], []
     size = decisions = moves = 0
     env_seconds = 0.0
@@ -80,7 +85,7 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
             choosing[theirs] = False
         if len(rows := np.flatnonzero(choosing)):
             players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]
-            features = featurize(observations, shown_masks, rules)
+            features = featurize(observations, shown_masks, blank)
             keys = forks(game_keys[rows], moves + 1), forks(game_keys[rows] ^ players, 0)
             parts.append(policy(Turn(observations, shown_masks, features, batch.games.take(rows), *keys)))
             actions[rows] = parts[-1]["action"]
@@ -94,14 +99,14 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Table
         env_seconds += time.perf_counter() - started
         paid = step.rewards != 0
         payments.append((latest[paid], step.rewards[paid] * scale))
-    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
     # The spare last entry takes what belongs to row -1: that which came before a player's first decision.
     rewards, following = np.zeros(size + 1, np.float32), np.full(size + 1, -1)
     for earners, amounts in payments:
         rewards[earners] += amounts
     for earlier, later in links:
         following[earlier] = later
-    return Rollout(table | {"reward": rewards[:-1], "next": following[:-1]}, decisions, env_seconds)
+    return Rollout(columns | {"reward": rewards[:-1], "next": following[:-1]}, decisions, env_seconds)
 
 
 def split(games: int, chunks: int) -> list[range]:
@@ -120,13 +125,13 @@ def minibatches(order: np.ndarray, size: int) -> np.ndarray:
 def joined(rollouts: list[Rollout]) -> Rollout:
     if len(rollouts) == 1:
         return rollouts[0]
-    tables, size = [], 0
-    for table, *_ in rollouts:
-        if rows := len(table["next"]):
-            tables.append(table | {"next": np.where(table["next"] < 0, -1, table["next"] + size)})
+    batches, size = [], 0
+    for columns, *_ in rollouts:
+        if rows := len(columns["next"]):
+            batches.append(columns | {"next": np.where(columns["next"] < 0, -1, columns["next"] + size)})
             size += rows
-    table = {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
-    return Rollout(table, sum(each.decisions for each in rollouts), sum(each.env_seconds for each in rollouts))
+    columns = {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}
+    return Rollout(columns, sum(each.decisions for each in rollouts), sum(each.env_seconds for each in rollouts))
 
 
 @kernel
@@ -137,8 +142,8 @@ def _advantages(rewards: np.ndarray, values: np.ndarray, following: np.ndarray, 
         out[row] = rewards[row] + ahead - values[row]
 
 
-def advantages(table: Table, gae_lambda: float) -> np.ndarray:
+def advantages(columns: Columns, gae_lambda: float) -> np.ndarray:
     """Undiscounted GAE, along each player's own decisions."""
-    out = np.empty_like(table["reward"])
-    _advantages(table["reward"], table["value"], table["next"], gae_lambda, out)
+    out = np.empty_like(columns["reward"])
+    _advantages(columns["reward"], columns["value"], columns["next"], gae_lambda, out)
     return out

@@ -15,9 +15,9 @@ import numpy as np
 
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.plots import learning_curve
-from piquet_agents.infosets import exact_config
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.storage import read_tensors, write_tensors
+from piquet_agents.tabular.information_states import exact_config
 from piquet_agents.workers import Workers
 from piquet_env.errors import Diverged, PiquetError, require
 from piquet_env.files import write_text
@@ -118,9 +118,9 @@ class Run:
         """Add a point to the curve, and give its figures."""
         figures: dict[str, Any] = {}
         if deals := self.settings.curve_deals:
-            agent, options = self.trainer.agent(), self.trainer.config.options()
+            agent, config = self.trainer.agent(), self.trainer.config
             for name in BASELINES:
-                result = arena([agent, name], deals, CURVE_SEED, workers=self.workers, **options).versus()
+                result = arena([agent, name], deals, CURVE_SEED, workers=self.workers, config=config).versus()
                 figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
         if self.settings.exploitability:
             exact = self.trainer.exact_game.evaluate(self.trainer.agent())
@@ -163,8 +163,8 @@ class Run:
             entrants = {self.plan.algorithm: weights} | {name: name for name in BASELINES}
             if self.workers.remote:
                 entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
-            options = (self.trainer.config if self.workers.remote else self.plan.config).options()
-            results = arena(entrants, self.settings.report_deals, REPORT_SEED, workers=self.workers, **options)
+            config = self.trainer.config if self.workers.remote else self.plan.config
+            results = arena(entrants, self.settings.report_deals, REPORT_SEED, workers=self.workers, config=config)
             report["arena"] = results.report()
         write_text(self.folder / "report.json", json.dumps(report, indent=1))
         return report
@@ -178,9 +178,21 @@ def train(
     watch: Callable[[float, str], None] = lambda progress, status: None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Train into the folder `out`, and give the closing report.
+    """Train an agent, as `piquet train` does.
 
-    `config` is a TOML file, which `settings` override. The game's options go in `environment={...}`.
+    Args:
+        algorithm: One of the [trainers](../training.md).
+        out: The run's folder.
+        config: A TOML file of settings.
+        resume: Whether to go on from the checkpoint in `out`.
+        watch: Called with the fraction done and a line of status.
+        **settings: These override the file. The game's options go in `environment`, as a dict or a `Config`.
+
+    Returns:
+        The closing report, as in `report.json`.
+
+    Raises:
+        PiquetError: A setting is unknown, the folder holds another run, or training has diverged.
     """
     folder = Path(out)
     given = merged({} if config is None else read_toml(config), settings)

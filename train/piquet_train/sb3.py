@@ -9,8 +9,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from piquet_agents.network import Shape
-from piquet_agents.neural import NetworkAgent
+from piquet_agents.neural.agent import NetworkAgent
+from piquet_agents.neural.architecture import Shape
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
@@ -58,7 +58,7 @@ class Sb3(NetworkTrainer):
         self.pool = Pool(self.config, first.shape, settings.pool)
         self.pool.set([first.weights()])
         scale, seed = reward_scale(self.config), self.seed_for(0)
-        self.env = PiquetVecEnv(settings.envs, self.pool, seed, scale, **dense(self.config).options())
+        self.env = PiquetVecEnv(settings.envs, self.pool, seed, scale, config=dense(self.config))
         self.model = MaskablePPO(
             PiquetPolicy,
             self.env,

@@ -9,7 +9,18 @@ from piquet_env.seat import Seats
 
 
 class PiquetVecEnv(VecEnv):
-    """One seat, chosen by lot, of each of `num_envs` games against `opponent`. Rewards are times `reward_scale`."""
+    """A Stable-Baselines3 `VecEnv` on one batch: a seat of each game, drawn at random, against an opponent.
+
+    Args:
+        num_envs: How many games.
+        opponent: An agent, its [spec](../agents.md), or a function of observations and masks.
+        seed: Fixes the deals.
+        reward_scale: Multiplies every reward.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: An option or the opponent is unknown.
+    """
 
     def __init__(
         self,
@@ -43,6 +54,11 @@ class PiquetVecEnv(VecEnv):
         return self.seats.observation, (rewards * self.reward_scale).astype(np.float32), over, infos
 
     def action_masks(self) -> np.ndarray:
+        """The masks, as sb3-contrib asks for them.
+
+        Returns:
+            True for each legal action of each game.
+        """
         return self.seats.mask.view(bool)
 
     def env_method(self, method_name: str, *arguments: Any, indices: Any = None, **named: Any) -> list[Any]:

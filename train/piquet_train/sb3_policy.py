@@ -12,37 +12,52 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor
 
 from piquet_agents.base import Policy
-from piquet_agents.discards import in_mode
-from piquet_agents.features import featurize
-from piquet_agents.network import Shape
-from piquet_agents.neural import network_agent, softened
+from piquet_agents.discard_modes import in_mode
+from piquet_agents.neural.agent import network_agent, softened
+from piquet_agents.neural.architecture import Shape
+from piquet_agents.neural.features import featurize
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.engine.state import blank_games
+from piquet_env.engine.state import blank_game
 from piquet_env.errors import PiquetError, as_array, real
 from piquet_env.view import checked_observations
 from piquet_train.model import Choices, Network, on_device, padded, scores_of
 
 
 class PiquetPolicy(MaskableActorCriticPolicy):
-    """In `policy_kwargs`, `options` are the environment's, and `shape` may change the fields of `Shape`."""
+    """[Our network](../training.md#the-network) as a MaskablePPO policy. Give the last four arguments in
+    `policy_kwargs`.
+
+    Args:
+        observation_space: From SB3.
+        action_space: From SB3.
+        lr_schedule: From SB3.
+        options: The environment's, as a dict or a `Config`.
+        shape: Changes to `suit_width`, `table_width` and `blocks`.
+        precision: `"float32"`, `"bfloat16"` or `"auto"`.
+        **named: For SB3's own policy class.
+
+    Raises:
+        PiquetError: The spaces do not fit the options.
+    """
 
     def __init__(
         self,
         observation_space: Any,
         action_space: Any,
         lr_schedule: Any,
-        options: dict[str, Any] | None = None,
+        options: dict[str, Any] | Config | None = None,
         shape: dict[str, int] | None = None,
         precision: str = "auto",
         **named: Any,
     ):
+        options = options.options() if isinstance(options, Config) else options  # SB3 stores them in its file
         by_cards = action_space.n == FIRST_DISCARD
         self.config = config = Config.of(**(options or {}) | {"discard": "cards" if by_cards else "set"})
         if (observation_space.shape, action_space.n) != ((config.observation_size,), config.num_actions):
             raise PiquetError("give PiquetPolicy the environment's options: policy_kwargs={'options': {...}}")
         self._ours = {"options": options, "shape": shape, "precision": precision}
-        self._shape, self._rules = Shape(**(shape or {}) | {"seats": config.seats}), blank_games(config)
+        self._shape, self._blank = Shape(**(shape or {}) | {"seats": config.seats}), blank_game(config)
         super().__init__(observation_space, action_space, lr_schedule, **named)
 
     def _build(self, lr_schedule: Any) -> None:
@@ -62,8 +77,8 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         if masks.size != len(seen) * self.config.num_actions:
             raise PiquetError(f"action masks must have shape ({len(seen)}, {self.config.num_actions})")
         masks = np.ascontiguousarray(masks.reshape(len(seen), -1))
-        features = featurize(seen, masks, self._rules)
-        output = self.network(padded(features.suits, self.device), padded(features.table, self.device))
+        features = featurize(seen, masks, self._blank)
+        output = self.network(padded(features.suits, self.device), padded(features.globals_, self.device))
         scores, allowed = scores_of(output)[: len(seen)], torch.as_tensor(masks, device=self.device)
         choices = Choices(scores, on_device(features, self.device), self.config.pack_name, allowed)
         return choices, self.network.value(output)[: len(seen), None]

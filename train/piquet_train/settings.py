@@ -66,8 +66,8 @@ class TorchSettings(Settings):
 @dataclass(frozen=True)
 class NetworkSettings(TorchSettings):
     precision: str = setting("auto", "auto is bfloat16 where the hardware has it", "auto", "float32", "bfloat16")
-    suit_width: int = setting(64, "width of the stream that each suit has", 8, 4096)
-    table_width: int = setting(128, "width of the stream for the table", 8, 4096)
+    suit_width: int = setting(64, "width of each suit's vector", 8, 4096)
+    table_width: int = setting(128, "width of the global vector", 8, 4096)
     blocks: int = setting(2, "residual blocks", 1, 32)
     learning_rate: float = setting(3e-3, "at the start; it falls in a line to nothing", _SMALLEST)
     initial_weights: str = setting("", "a weights file to start from")
@@ -125,7 +125,7 @@ class Sb3Settings(NetworkSettings):
 class JudgeSettings(TorchSettings):
     initial_weights: str = setting("", "the weights file of the network that gets the judge")
     learning_rate: float = setting(1e-2, "at the start; it falls in a line to nothing", _SMALLEST)
-    width: int = setting(96, "of the judge's table", 2, 4096)
+    width: int = setting(96, "width of the judge's embedding", 2, 4096)
     games: int = setting(512, "deals in each gradient step", 1, 2**14)
 
 

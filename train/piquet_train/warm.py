@@ -19,8 +19,8 @@ import numpy as np
 from piquet_agents import Belief, Solver, load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
-from piquet_agents.table.advice import advise
-from piquet_agents.table.story import Story
+from piquet_agents.play.advice import advise
+from piquet_agents.play.story import Story
 from piquet_agents.threads import cores
 from piquet_env import BatchEnv, Config, Record, State
 from piquet_env.config import VARIANTS

@@ -25,11 +25,26 @@ MOST_DEALS = 10_000_000
 
 
 class Estimate(NamedTuple):
+    """A mean with its 95% confidence interval.
+
+    Attributes:
+        mean: The mean.
+        ci95: Half the width of Student's interval; `None` for a single sample.
+    """
+
     mean: float
     ci95: float | None  # the half-width; None for a single sample
 
     @staticmethod
     def of(samples: np.ndarray) -> "Estimate":
+        """Estimate a mean.
+
+        Args:
+            samples: Independent samples.
+
+        Returns:
+            Their mean and its interval.
+        """
         if len(samples) < 2:
             return Estimate(float(samples.mean()), None)
         # Student's t, by the first terms of its expansion about the normal (Abramowitz and Stegun 26.7.5).
@@ -40,7 +55,11 @@ class Estimate(NamedTuple):
         return Estimate(float(samples.mean()), float(t * samples.std(ddof=1) / np.sqrt(len(samples))))
 
     def is_above_zero(self) -> bool:
-        """Whether the whole interval is."""
+        """Whether the whole interval is above zero.
+
+        Returns:
+            True if it is.
+        """
         return self.ci95 is not None and self.mean > self.ci95
 
     def __str__(self) -> str:
@@ -49,6 +68,16 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Results:
+    """What `arena` returns.
+
+    Attributes:
+        names: The agents', in order.
+        margins: By agent, opponent and deal: the agent's reward, averaged over the seats.
+        events: By agent and seat: its deals, and then its piques, repiques, capots and wins of the cards.
+        seconds: The time that each agent took.
+        decisions: How many each made.
+    """
+
     config: Config
     seed: int
     first_deal: int
@@ -59,18 +88,33 @@ class Results:
     decisions: np.ndarray
 
     def versus(self, agent: int = 0, opponent: int = 1) -> Estimate:
+        """What one agent won from another.
+
+        Args:
+            agent: An index of `names`.
+            opponent: Another.
+
+        Returns:
+            The mean reward a game.
+        """
         return Estimate.of(self.margins[agent, opponent])
 
     def ratings(self) -> list[Estimate]:
-        """The least-squares fit of each margin by a difference of ratings, which have mean 0.
+        """Fit each margin by a difference of ratings, by least squares. Each deal gives one fit, and their spread the
+        interval.
 
-        Every pair plays the same deals, so each deal gives one fit, and their spread gives the interval.
+        Returns:
+            A rating for each agent, in points. Their mean is 0.
         """
         skew = (self.margins - self.margins.transpose(1, 0, 2)) / 2
         return [Estimate.of(each) for each in skew.mean(axis=1)]
 
     def report(self) -> dict[str, Any]:
-        """JSON data. `mean` and `ci95` are the first agent's against the second."""
+        """The results as JSON data.
+
+        Returns:
+            What `piquet arena --json` prints. `mean` and `ci95` are the first agent's against the second.
+        """
         seats = ("elder", "younger") if self.config.seats == 2 else [f"seat {n}" for n in range(self.config.seats)]
         agents = [
             {
@@ -126,7 +170,7 @@ def _loaded(entrant: Entrant, config: Config, seed: int) -> Entrant:
         return entrant
     # Not the arena's own seed, from which an agent could deal itself the hidden cards.
     own_seed = fork(seed_key(seed), 1) >> 32
-    return Entrant(entrant.name, load(entrant.agent, own_seed, **config.options()))
+    return Entrant(entrant.name, load(entrant.agent, own_seed, config=config))
 
 
 def _meet(pair: list[Entrant], config: Config, seed: int, deals: range) -> list[Played]:
@@ -158,7 +202,26 @@ def arena(
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Results:
-    """Play `deals` duplicate deals (or matches) between each pair of agents, given as specs or objects."""
+    """Play every pair of agents on the same cards, once from each seat.
+
+    Args:
+        agents: Specs or agents, or a dict of them by name.
+        deals: How many deals, or matches, each pair plays from each seat.
+        seed: Fixes the cards.
+        first_deal: Which of the seed's deals to start from.
+        batch_size: How many games are played at once. It changes no result.
+        workers: Where to play; by default in this process.
+        record: A file to add every game to.
+        progress: Called with the fraction done.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Returns:
+        The results.
+
+    Raises:
+        AgentFailure: An agent raised, or chose an illegal action.
+        PiquetError: An argument is out of range, or an agent cannot play this game.
+    """
     config, entrants = Config.of(**options), _named(agents)
     if len(entrants) < 2:
         raise PiquetError("the arena needs at least two agents")

@@ -6,24 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import Policy, certain, require_game
-from piquet_agents.discards import CardsFromSets, in_mode
-from piquet_agents.evaluation.sequence_form import SequenceForm, positions, sequence_form
-from piquet_agents.infosets import EMPTY_SEQUENCES, exact_config
+from piquet_agents.base import certain, is_cheap, require_game
+from piquet_agents.discard_modes import CardsFromSets, in_mode
+from piquet_agents.evaluation.checked_policy import CheckedPolicy
 from piquet_agents.loading import load
-from piquet_agents.tabular import TabularAgent
-from piquet_env.actions import action_name
+from piquet_agents.tabular.agent import TabularAgent
+from piquet_agents.tabular.information_states import EMPTY_SEQUENCES, exact_config
+from piquet_agents.tabular.sequence_form import positions, sequence_form
+from piquet_agents.tabular.values import best_response, payoffs, realise
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import ELDER, YOUNGER, blank_games
 from piquet_env.errors import PiquetError, as_array, whole
-from piquet_env.render.text import one_line
 from piquet_env.seat import actor_of, checked_actions
-from piquet_env.view import View
 
 _STATES_AT_ONCE = 4096
 _COUNTS = 5  # independent ones, of an agent without probabilities
-_TOLERANCE = 1e-5  # float32 probabilities come this close
 
 
 class _Figures(NamedTuple):
@@ -53,78 +50,15 @@ class Evaluation(_Figures):
     spread: float | None = None
 
     def how(self) -> dict[str, Any]:
-        """`method` and, for a sampled figure, `repeats` and `spread`, as JSON data."""
+        """Say how the figures were found.
+
+        Returns:
+            `method` and, for a sampled figure, `repeats` and `spread`, as JSON data.
+        """
         return {"method": self.method} | vars(self)
 
     def __repr__(self) -> str:
         return f"Evaluation({', '.join(f'{name}={each!r}' for name, each in (self._asdict() | self.how()).items())})"
-
-
-@kernel
-def realise(form: SequenceForm, seat: int, behaviour: np.ndarray, reach: np.ndarray) -> None:
-    """The chance that this player plays each of his sequences."""
-    reach[seat] = 1
-    for state in range(len(form.keys)):
-        if form.seat[state] == seat:
-            for sequence in range(form.first[state], form.first[state + 1]):
-                reach[sequence] = reach[form.parent[state]] * behaviour[sequence]
-
-
-@kernel
-def payoffs(form: SequenceForm, seat: int, reach: np.ndarray, out: np.ndarray) -> None:
-    """What this player gets from the games that end with each of his sequences, against the other's `reach`."""
-    for sequence in range(len(out)):
-        out[sequence] = 0
-    own, other = (form.elder, form.younger) if seat == ELDER else (form.younger, form.elder)
-    scale = (1 if seat == ELDER else -1) / len(form.packs)
-    for entry in range(len(own)):
-        out[np.uint32(own[entry])] += scale * form.points[entry] * reach[np.uint32(other[entry])]
-
-
-@kernel
-def _best_response(form: SequenceForm, seat: int, worth: np.ndarray) -> float:
-    for state in range(len(form.keys) - 1, -1, -1):
-        if form.seat[state] == seat:
-            best = -np.inf
-            for sequence in range(form.first[state], form.first[state + 1]):
-                best = max(best, worth[sequence])
-            worth[form.parent[state]] += best
-    return worth[seat]
-
-
-class _Checked(Policy):
-    """Anyone's `probabilities`, refused unless they are a distribution over the legal actions."""
-
-    def __init__(self, agent: Any, config: Config):
-        super().__init__(config)
-        self.agent = agent
-
-    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        given = as_array("probabilities", self.agent.probabilities(observations.copy(), masks.astype(np.int8)))
-        if given.shape != masks.shape or given.dtype.kind not in "fiub":
-            raise PiquetError(
-                f"probabilities must be numbers of shape {masks.shape}, not {given.dtype} of {given.shape}"
-            )
-        given = given.astype(np.float64, copy=False)
-        totals = given.sum(axis=1)
-        faults = {
-            "are NaN or infinite": ~np.isfinite(totals),
-            "are negative": (given < 0).any(axis=1),
-            "are off the mask": ((given != 0) & ~masks).any(axis=1),
-            "do not sum to one": np.abs(totals - 1) > _TOLERANCE,
-        }
-        for fault, rows in faults.items():
-            if rows.any():
-                row = int(rows.argmax())
-                view, shown = (
-                    View(observations[row], **self.config.options()),
-                    np.flatnonzero(masks[row] | (given[row] != 0)),
-                )
-                listed = ", ".join(
-                    f"{action_name(at, view.hand, self.config.pack)}: {given[row, at]:g}" for at in shown[:10]
-                )
-                raise PiquetError(f"the agent's probabilities {fault} at [{one_line(view)}]: {listed}")
-        return given / totals[:, None]
 
 
 class Frequencies:
@@ -145,7 +79,18 @@ class Frequencies:
 
 
 class ExactGame:
-    """One deal of a reduced pack. `options` are the environment's, and those that its agents play under."""
+    """One deal of a reduced pack, with every information state listed. It is built once and cached on disk.
+
+    Args:
+        progress: Called with the fraction done.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Attributes:
+        sequences: How many pairs of an information state and an action there are, and two for the empty sequences.
+
+    Raises:
+        PiquetError: The pack is too large, or the match is not one deal for points.
+    """
 
     def __init__(self, progress: Callable[[float], None] | None = None, **options: Any):
         self.played = Config.of(**options)
@@ -154,7 +99,18 @@ class ExactGame:
         self.sequences = int(self.form.first[-1])
 
     def table(self, weights: np.ndarray, seed: int | None = 0) -> TabularAgent:
-        """The agent that plays each sequence in proportion to its weight, with `discard="set"`."""
+        """Build a tabular policy, for `discard="set"`.
+
+        Args:
+            weights: One for each sequence. An action's probability is in proportion to its weight.
+            seed: Fixes its random choices.
+
+        Returns:
+            The agent.
+
+        Raises:
+            PiquetError: The weights are of the wrong length, negative or not finite.
+        """
         weights = as_array("weights", weights)
         if (
             weights.shape != (self.sequences,)
@@ -166,7 +122,19 @@ class ExactGame:
         return TabularAgent(self.config, self.form.keys, self.form.first, np.ascontiguousarray(weights, kind), seed)
 
     def behaviour(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> np.ndarray:
-        """The probability of each sequence's last action. States that the agent never reaches are not asked."""
+        """Ask an agent for its policy, at the states that it can reach.
+
+        Args:
+            agent: The agent.
+            repeats: For an agent without `probabilities`, how often it is asked at each information state.
+            progress: Called with the fraction done.
+
+        Returns:
+            The probability of each sequence's last action.
+
+        Raises:
+            PiquetError: The agent is for another game, is too slow for this pack, or gives bad probabilities.
+        """
         form, sizes = self.form, np.diff(self.form.first)
         behaviour = np.ones(self.sequences)
         require_game(agent, self.played)
@@ -175,14 +143,14 @@ class ExactGame:
         if type(table) is TabularAgent:
             behaviour[EMPTY_SEQUENCES:] = table.look_up(form.keys, sizes)
             return behaviour
+        if not is_cheap(agent) and self.config.pack != "tiny":
+            raise PiquetError(
+                "this agent has no `probabilities` or is not `cheap`, and only the tiny pack is small enough to ask "
+                "it about every position: use --pack tiny, or --bound for a lower bound"
+            )
         if not hasattr(agent, "probabilities"):
-            if self.config.pack != "tiny":
-                raise PiquetError(
-                    "this agent has no `probabilities`, and only the tiny pack is small enough to count its "
-                    "choices: use --pack tiny, or --bound for a lower bound"
-                )
             agent = Frequencies(agent, repeats)
-        policy = in_mode(_Checked(agent, self.played), self.played.but(discard="set"))
+        policy = in_mode(CheckedPolicy(agent, self.played), self.played.but(discard="set"))
         reached, done = np.ones(self.sequences, bool), 0
         for depth in range(int(form.depth.max()) + 1):
             level = form.depth == depth
@@ -203,6 +171,19 @@ class ExactGame:
         return behaviour
 
     def evaluate(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> Evaluation:
+        """Compute an agent's value and its exploitability.
+
+        Args:
+            agent: The agent.
+            repeats: For an agent without `probabilities`, how often it is asked at each information state.
+            progress: Called with the fraction done.
+
+        Returns:
+            The figures, which say whether they are exact or sampled.
+
+        Raises:
+            PiquetError: As for `behaviour`.
+        """
         if hasattr(agent, "probabilities"):
             return self._evaluation(self.behaviour(agent, repeats, progress))
         # The first count gives the figure, and the others show how far chance moves it.
@@ -225,14 +206,33 @@ class ExactGame:
             payoffs(self.form, seat, reach, worth)
             if seat == ELDER:
                 value = float(worth @ reach) * self.played.stake
-            responses.append(float(_best_response(self.form, seat, worth)) * self.played.stake)
+            responses.append(float(best_response(self.form, seat, worth)) * self.played.stake)
         return Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
 
 
 def exploitability(
     agent: Any, seed: int = 0, repeats: int = 8, progress: Callable[[float], None] | None = None, **options: Any
 ) -> Evaluation:
-    """The exact figures for an agent, given as a spec or an object."""
-    exact_config(Config.of(**options))
+    """`ExactGame(...).evaluate`, for an agent or its spec.
+
+    Args:
+        agent: The agent or its spec.
+        seed: For loading a spec.
+        repeats: For an agent without `probabilities`, how often it is asked at each information state.
+        progress: Called with the fraction done.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Returns:
+        The figures.
+
+    Raises:
+        PiquetError: The game is too large, or the agent cannot be evaluated on it.
+
+    Examples:
+        >>> round(exploitability("random", pack="tiny").exploitability, 3)
+        14.488
+    """
+    config = Config.of(**options)
+    exact_config(config)
     loaded = load(agent, seed, **options) if isinstance(agent, str | PathLike) else agent
-    return ExactGame(progress, **options).evaluate(loaded, repeats, progress)
+    return ExactGame(progress, config=config).evaluate(loaded, repeats, progress)

@@ -28,15 +28,32 @@ _REASONS = (FOR_PIQUE, FOR_REPIQUE, FOR_CAPOT, FOR_CARDS)
 
 
 class AgentFailure(PiquetError):
-    """An agent raised, or chose an illegal action."""
+    """An agent raised, or gave an answer that is not allowed. The message says where."""
 
 
 class Entrant(NamedTuple):
+    """An agent with a name.
+
+    Attributes:
+        name: What messages call it.
+        agent: An object with `act`, or a function of observations and masks.
+    """
+
     name: str
     agent: Any
 
 
 class Played(NamedTuple):
+    """What `play_games` returns.
+
+    Attributes:
+        returns: By game and player.
+        actions: By game and step, padded with -1.
+        events: By player and seat, as in `Results`.
+        seconds: The time that each player took.
+        decisions: How many each made.
+    """
+
     returns: np.ndarray  # [games, players]
     actions: np.ndarray  # [games, steps], padded with -1
     events: np.ndarray  # [players, seats, (deals, *EVENTS)]
@@ -85,8 +102,22 @@ def _blame(entrant: Entrant, error: Exception, seed: int, deals: np.ndarray, *ro
 
 
 def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int = 0) -> Played:
-    """Play these deals of the seed. `rotation` tells apart the ids of games on the same cards."""
-    batch = BatchEnv(len(deals), seed, copy=False, autoreset=False, first_slot=deals.start, **config.options())
+    """Play a batch of games once, with fixed seats.
+
+    Args:
+        lineup: An entrant for each player.
+        config: The game's options.
+        seed: Fixes the cards.
+        deals: Which of the seed's deals to play.
+        rotation: Tells apart the ids of games on the same cards.
+
+    Returns:
+        What happened.
+
+    Raises:
+        AgentFailure: An agent raised, or chose an illegal action.
+    """
+    batch = BatchEnv(len(deals), seed, copy=False, autoreset=False, first_slot=deals.start, config=config)
     step = batch.reset()
     openings, numbers = batch.games.copy(), np.array(deals)
     returns, history = np.zeros((len(deals), config.players)), []

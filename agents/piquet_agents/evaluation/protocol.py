@@ -10,10 +10,12 @@ from piquet_agents.base import is_cheap
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.loading import load
+from piquet_agents.old_names import released_responder
 from piquet_env import __version__
+from piquet_env.config import Config
 from piquet_env.errors import PiquetError, one_of
-from piquet_env.plugins import plugin
 
+Responder = Callable[..., dict[str, Any]]
 VERSION = 1
 PACKS = ("full", "small", "tiny")
 PROTOCOL: dict[str, Any] = {
@@ -30,34 +32,34 @@ _PINNED = {"selfplay": "selfplay-1"}  # results keep the plain name
 
 
 def baselines() -> list[dict[str, Any]]:
-    """The shipped agents' results under this protocol."""
+    """The shipped results of this protocol.
+
+    Returns:
+        One for each baseline, in the form that `benchmark` returns.
+    """
     return json.loads(Path(__file__).with_name("baselines.json").read_text("utf-8"))
 
 
-def _measure(spec: str, pack: str, bound: bool, progress: Callable[..., None]) -> dict[str, Any]:
-    options, seed, deals = {"rules": PROTOCOL["rules"], "pack": pack}, PROTOCOL["seed"], PROTOCOL["deals"]
-    agent = load(spec, seed, **options)
+def _measure(spec: str, config: Config, responder: Responder | None, progress: Callable[..., None]) -> dict[str, Any]:
+    pack, seed, deals = config.pack, PROTOCOL["seed"], PROTOCOL["deals"]
+
+    def doing(part: str) -> Callable[[float], None]:
+        return lambda done: progress(done, f"{pack}: {part}")
+
+    agent = load(spec, seed, config=config)
     kind = "policy" if is_cheap(agent) else "search"
     result: dict[str, Any] = {"agent": spec, "kind": kind, "versus": {}}
     for opponent in PROTOCOL["opponents"][pack]:
-        pair = [spec, _PINNED.get(opponent, opponent)]
-        played = arena(pair, deals, seed, progress=lambda done: progress(done, f"{pack}: arena"), **options)
+        played = arena([spec, _PINNED.get(opponent, opponent)], deals, seed, progress=doing("arena"), config=config)
         result["versus"][opponent] = played.versus()._asdict()
     result["ms_per_decision"] = played.report()["agents"][0]["ms_per_decision"]
     if pack == "tiny" or (pack == "small" and kind == "policy"):
-        game = ExactGame(lambda done: progress(done, f"{pack}: building the game"), **options)
-        exact = game.evaluate(agent, PROTOCOL["repeats"], lambda done: progress(done, f"{pack}: exploitability"))
+        game = ExactGame(doing("building the game"), config=config)
+        exact = game.evaluate(agent, PROTOCOL["repeats"], doing("exploitability"))
         result |= {"exact": exact._asdict()} | exact.how()  # version 1 has the key "exact" for a sampled figure too
-    elif bound:
-        result["bound"] = plugin("piquet_agents", "lower_bound")(
-            spec,
-            PROTOCOL["response_steps"][kind],
-            0,
-            deals,
-            seed,
-            lambda done: progress(done, f"{pack}: response"),
-            **options,
-        )
+    elif responder:
+        steps = PROTOCOL["response_steps"][kind]
+        result["bound"] = responder(spec, steps, 0, deals, seed, doing("response"), config=config)
     return result
 
 
@@ -66,23 +68,39 @@ def benchmark(
     name: str | None = None,
     packs: tuple[str, ...] = PACKS,
     for_pack: dict[str, str] | None = None,
-    bound: bool = True,
+    bound: bool | Responder = True,
     progress: Callable[..., None] = lambda done, status: None,
 ) -> dict[str, Any]:
-    """`for_pack` gives other agents for some packs. A pack that `agent` cannot play is skipped, with the reason."""
+    """Run version 1 of the [benchmark protocol](../benchmark.md#the-protocol) on an agent.
+
+    Args:
+        agent: A name, a file or `module:factory`. A pack that it cannot play is skipped, with the reason.
+        name: What the result calls it.
+        packs: Which of `"full"`, `"small"` and `"tiny"` to measure on.
+        for_pack: Other agents for some packs, such as `{"tiny": "runs/tiny"}`.
+        bound: The responder that gives a lower bound where there is no exact figure, which for a comparable result
+            is `piquet_train.response.lower_bound`. `True` stands for that one, and `False` for none.
+        progress: Called with the fraction done and what is being done.
+
+    Returns:
+        What `piquet benchmark` writes to `benchmark.json`.
+
+    Raises:
+        PiquetError: The agent plays none of the packs, or the responder needs the `train` extra.
+    """
     specs = {one_of("pack", pack, PACKS): fspath(agent) for pack in packs} | (for_pack or {})
-    skipped = {}
+    configs, skipped = {pack: Config.of(rules=PROTOCOL["rules"], pack=pack) for pack in specs}, {}
     for pack, spec in specs.items():
         try:
-            load(spec, 0, rules=PROTOCOL["rules"], pack=pack)
+            load(spec, 0, config=configs[pack])
         except PiquetError as error:
             if pack in (for_pack or {}):
                 raise
             skipped[pack] = str(error)
     if len(skipped) == len(specs):
         raise PiquetError(next(iter(skipped.values()), "no pack is asked for"))
-    if bound:
-        plugin("piquet_agents", "lower_bound")  # so that a missing extra stops the run now
-    results = {pack: _measure(spec, pack, bound, progress) for pack, spec in specs.items() if pack not in skipped}
+    responder = bound if callable(bound) else released_responder() if bound else None
+    measured = [pack for pack in specs if pack not in skipped]
+    results = {pack: _measure(specs[pack], configs[pack], responder, progress) for pack in measured}
     about = {"piquet_benchmark": VERSION, "release": __version__, "protocol": PROTOCOL}
     return about | {"name": name or fspath(agent), "packs": results, "skipped": skipped}

@@ -1,0 +1,265 @@
+"""What the opponent can hold, worked out from one observation."""
+
+import copy
+import math
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from piquet_agents.belief.deduction import CLUE, SINKS, card_chances, open_places, weigh_hands
+from piquet_agents.belief.legal_actions import adds_up
+from piquet_agents.belief.observation import ASKED_DISCARD, NOT_ASKED, entry, plane, question
+from piquet_agents.belief.sampled_games import MOST_MOVES, imagine
+from piquet_env.cards import ALL_CARDS
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, fraction, seed_key
+from piquet_env.engine.state import blank_game, blank_games
+from piquet_env.errors import PiquetError, as_array, brief, flag, whole
+from piquet_env.layout import ROUNDS, SEAT
+from piquet_env.memory import require_memory
+from piquet_env.state import State
+from piquet_env.view import checked_observations
+
+_MOST_HANDS = math.comb(20, 12)
+_LARGEST_KEY = 2**63 - 1
+_BYTES_A_WORLD = 420
+
+
+class Impossible(PiquetError):
+    def __init__(self, *ignored: object) -> None:
+        super().__init__("no hand of the opponent's fits this observation; are the options those of its game?")
+
+
+class Worlds(NamedTuple):
+    games: np.ndarray
+    packs: np.ndarray
+    moves: np.ndarray  # padded with -1
+
+
+class Belief:
+    """Every hand that the opponent can hold, given one observation of the two-player game.
+
+    Args:
+        observation: The vector, or PettingZoo's dict.
+        weighted: If false, the hands are equally likely. If true, they are weighted by how a sensible opponent discards
+            and calls.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Raises:
+        PiquetError: No hand fits the observation.
+    """
+
+    def __init__(self, observation: Any, weighted: bool = True, **options: Any):
+        config = Config.of(**options)
+        config.require_two_players("a belief")
+        seen = checked_observations(observation, config, batch=False).copy()
+        self._set_up(seen, config, flag("weighted", weighted))
+        if not adds_up(seen, self.blank):
+            raise Impossible
+
+    @classmethod
+    def of(cls, seen: np.ndarray, config: Config, rules: Any = None, weighted: bool = True) -> "Belief":
+        """The same as `Belief(seen, weighted, config=config)`.
+
+        Args:
+            seen: The observation.
+            config: The game's options.
+            rules: Not used.
+            weighted: As for `Belief`.
+
+        Returns:
+            The belief.
+        """
+        return cls(seen, weighted, config=config)
+
+    def _set_up(self, seen: np.ndarray, config: Config, weighted: bool) -> None:
+        self.seen, self.config, self.blank, self.weighted = seen, config, blank_game(config), weighted
+        self._sinks = SINKS if weighted else 1.0
+
+    @property
+    def rules(self) -> np.ndarray:
+        """The options, as an array of one engine record."""
+        return blank_games(self.config)
+
+    @cached_property
+    def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
+        places, needed = open_places(self.seen, self.blank)
+        capacity = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
+        if not 0 < capacity <= _MOST_HANDS or not any(entry(self.seen, who, SEAT.elder) for who in range(2)):
+            raise Impossible
+        hands, weights = np.empty(capacity, np.int64), np.empty(capacity)
+        clues = np.zeros(ROUNDS, CLUE)
+        found = weigh_hands(self.seen, self.blank, clues, self._sinks, self.weighted, np.empty(8), hands, weights)
+        if not found:
+            raise Impossible
+        return hands[:found], weights[:found] / weights[:found].sum()
+
+    @property
+    def hands(self) -> np.ndarray:
+        """The cards that he may now hold: a bit mask for each possibility, which `cards_in` lists."""
+        return self._weighed[0] & ~plane(self.seen, 1, SEAT.played)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The probability of each of `hands`."""
+        return self._weighed[1]
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """For each of the 32 cards, the chance that he now holds it."""
+        chances = np.zeros(32)
+        card_chances(self.hands, self.weights, chances)
+        return chances.clip(0, 1)
+
+    def spread(self, n: int, key: int) -> np.ndarray:
+        """Sample by systematic resampling, which covers the weights better than independent draws.
+
+        Args:
+            n: How many.
+            key: An RNG key, which is any whole number under 2**63.
+
+        Returns:
+            Indices of `hands`.
+        """
+        return spaced(self.weights, whole("n", n), whole("key", key, 0, _LARGEST_KEY))
+
+    def worlds(self, n: int, key: int, which: np.ndarray | None = None) -> Worlds:
+        """Sample games as the engine's records, for compiled search. `sample_states` gives them as `State`s.
+
+        Args:
+            n: How many.
+            key: An RNG key.
+            which: Indices of `hands` to use instead of a sample.
+
+        Returns:
+            The records, their packs, and their moves.
+
+        Raises:
+            PiquetError: An index is out of range, or no game gives the observation.
+        """
+        n, key = whole("n", n), whole("key", key, 0, _LARGEST_KEY)
+        require_memory(n * _BYTES_A_WORLD, f"a sample of {n:,} games", "ask for fewer")
+        if which is not None:
+            hands = self._chosen(which)
+        elif self.weighted and question(self.seen) <= ASKED_DISCARD:
+            hands = np.zeros(n, np.int64)
+        else:
+            hands = np.random.default_rng(key).permutation(self._weighed[0][self.spread(n, key)])
+        worlds, faithful = self._imagine(hands, key)
+        if not faithful:
+            raise Impossible
+        return worlds
+
+    def follow(self, which: int) -> State:
+        """Deal one of the hands, and play as far as the observation can be followed.
+
+        Args:
+            which: An index of `hands`.
+
+        Returns:
+            That game.
+
+        Raises:
+            PiquetError: The index is out of range.
+        """
+        return self._states(self._imagine(self._chosen([which]), 0)[0])[0]
+
+    def _chosen(self, which: Any) -> np.ndarray:
+        hands, places = self._weighed[0], as_array("which", which)
+        if places.ndim != 1 or places.dtype.kind not in "iu" or ((places < -len(hands)) | (places >= len(hands))).any():
+            raise PiquetError(f"which must be indices of the {len(hands):,} hands, not {brief(which)}")
+        return hands[places]
+
+    def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
+        n = len(hands)
+        worlds = Worlds(blank_games(self.config, n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+        return worlds, imagine(
+            self.seen, hands, self.weighted, self._sinks, key, np.zeros(ROUNDS, CLUE), self.seen.copy(), *worlds
+        )
+
+    def holding(self, cards: int) -> "Belief":
+        """Add the knowledge that he holds some cards.
+
+        Args:
+            cards: A bit mask of them.
+
+        Returns:
+            A narrower belief.
+
+        Raises:
+            PiquetError: He cannot hold them.
+        """
+        cards = whole("a mask of cards", cards, 0, ALL_CARDS)
+        narrower, fits = copy.copy(self), self.hands & cards == cards
+        if not fits.any():
+            raise Impossible
+        narrower.__dict__["_weighed"] = self._weighed[0][fits], self.weights[fits] / self.weights[fits].sum()
+        return narrower
+
+    def sample_states(self, n: int, seed: int | None = 0) -> list[State]:
+        """Sample whole games that agree with the observation.
+
+        Args:
+            n: How many.
+            seed: Fixes the sample.
+
+        Returns:
+            The games. The observer is player 0 in each.
+
+        Raises:
+            PiquetError: No game gives the observation.
+        """
+        n, key = whole("n", n, 0, 10**6), seed_key(seed)
+        generator = np.random.default_rng(key)
+        if question(self.seen) != NOT_ASKED:
+            return self._states(self.worlds(n, key, generator.choice(len(self.weights), n, p=self.weights)))
+        # Off turn, a hand fits only if it gives the other player the decision that he is being asked for.
+        states: list[State] = []
+        for attempt, which in enumerate(generator.choice(len(self.weights), 50_000 + 100 * n, p=self.weights)):
+            if len(states) == n:
+                return states
+            with suppress(Impossible):
+                states += self._states(self.worlds(1, fork(key, attempt), np.array([which])))
+        raise Impossible
+
+    def _states(self, worlds: Worlds) -> list[State]:
+        return [
+            State._resumed(
+                self.config, worlds.games[row : row + 1].copy(), worlds.packs[row], moves[moves >= 0].tolist()
+            )
+            for row, moves in enumerate(worlds.moves)
+        ]
+
+
+def belief_from(seen: np.ndarray, config: Config, weighted: bool) -> Belief:
+    """From an observation that is already checked, or is only a draft."""
+    belief = Belief.__new__(Belief)
+    belief._set_up(seen, config, weighted)
+    return belief
+
+
+def spaced(weights: np.ndarray, n: int, key: int) -> np.ndarray:
+    """Systematic resampling: `n` indices, in order."""
+    marks = (np.arange(n) + fraction(fork(key, 0))) / n
+    return np.minimum(np.searchsorted(np.cumsum(weights), marks, side="right"), len(weights) - 1)
+
+
+def sample_states(observation: Any, n: int, seed: int | None = 0, weighted: bool = True, **options: Any) -> list[State]:
+    """Sample whole games that agree with an observation. It is `Belief(...).sample_states(n, seed)`.
+
+    Args:
+        observation: The vector, or PettingZoo's dict.
+        n: How many.
+        seed: Fixes the sample.
+        weighted: As for `Belief`.
+        **options: The game's [options](../environment.md#options), or `config=`.
+
+    Returns:
+        The games. The observer is player 0 in each.
+
+    Raises:
+        PiquetError: No game gives the observation.
+    """
+    return Belief(observation, weighted, **options).sample_states(n, seed)

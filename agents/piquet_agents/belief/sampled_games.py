@@ -1,0 +1,200 @@
+"""Whole games that agree with an observation. Each is dealt and replayed through the engine, so it is real.
+
+The observer is player 0 in every one.
+"""
+
+import numpy as np
+
+from piquet_agents.belief.deduction import (
+    discard_chance,
+    explain_calls,
+    may_have_discarded,
+    must_have_drawn,
+    read_clues,
+    unplaced,
+)
+from piquet_agents.belief.observation import (
+    ASKED_BLANCHE,
+    NOT_ASKED,
+    card_at,
+    entry,
+    heard_calls,
+    number,
+    own_seat,
+    plane,
+    play_order,
+    question,
+)
+from piquet_agents.heuristic import choose_discards
+from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
+from piquet_env.cards import COURT_CARDS, CardMask
+from piquet_env.engine.bits import bit, count, gather, lowest, nth, wide
+from piquet_env.engine.chance import below, fork, fraction
+from piquet_env.engine.declare import rounds_of
+from piquet_env.engine.holdings import first_call, point_suit
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat
+from piquet_env.engine.retrace import UNKNOWN, discard_move
+from piquet_env.engine.state import (
+    BETWEEN_DEALS,
+    BLANCHE,
+    ELDER,
+    EXCHANGE,
+    HAND_SIZE,
+    PACK_CARDS,
+    PLAY,
+    PROOF,
+    Game,
+)
+from piquet_env.engine.step import apply, begin, is_legal
+from piquet_env.layout import OWN, SEAT
+
+MOST_MOVES = 64  # in one deal
+
+
+@kernel
+def _some(cards: CardMask, size: int, key: int) -> CardMask:
+    chosen = 0
+    for draw in range(min(size, count(cards))):
+        chosen |= bit(nth(cards & ~chosen, below(fork(key, draw), count(cards & ~chosen))))
+    return chosen
+
+
+@kernel
+def _likely(cards: CardMask, size: int, kept: bool, hand: CardMask, elder: bool, key: int) -> CardMask:
+    """Some of these cards, favouring those that he would put out."""
+    chosen, point = 0, point_suit(hand)
+    for draw in range(min(size, count(cards))):
+        left, total, pick = cards & ~chosen, 0.0, 0
+        while left:
+            chance = discard_chance(lowest(left), hand, point, elder)
+            odds = 1 / (1 - chance) if kept else chance
+            total += odds
+            if fraction(fork(key, 32 * draw + lowest(left))) * total < odds:
+                pick = lowest(left)
+            left &= left - 1
+        chosen |= bit(pick)
+    return chosen
+
+
+@kernel
+def _his_exchange(seen: np.ndarray, blank: Game, hand: CardMask, weighted: bool, key: int) -> tuple[CardMask, CardMask]:
+    """His discards and his draws, given the hand that he ended with."""
+    draws, elder = entry(seen, 1, SEAT.draws), own_seat(seen, blank) != ELDER
+    drawn, out = must_have_drawn(hand, seen), may_have_discarded(hand, seen, unplaced(seen, blank))
+    if weighted:
+        drawn |= _likely(hand & ~drawn, draws - count(drawn), True, hand, elder, fork(key, 0))
+        return _likely(out, draws, False, hand, elder, fork(key, 1)), drawn
+    return _some(out, draws, fork(key, 1)), drawn | _some(hand & ~drawn, draws - count(drawn), fork(key, 0))
+
+
+@kernel
+def _dealt_afresh(seen: np.ndarray, blank: Game, key: int) -> tuple[CardMask, CardMask, CardMask]:
+    """His hand, discards and draws before anything is called: deal to him, and let him exchange sensibly."""
+    pool, draws = unplaced(seen, blank), entry(seen, 1, SEAT.draws)
+    barred = COURT_CARDS if entry(seen, 1, SEAT.carte_blanche) else 0
+    dealt = _some(pool & ~barred, HAND_SIZE[blank.pack], fork(key, 0))
+    out, drawn = choose_discards(dealt, 0, draws, draws, True), _some(pool & ~dealt, draws, fork(key, 1))
+    return dealt & ~out | drawn, out, drawn
+
+
+@kernel
+def _lay(pack: np.ndarray, at: int, cards: CardMask, key: int) -> int:
+    """Put cards into the pack, shuffled unless the key is 0."""
+    while cards and at < 32:
+        pack[at] = nth(cards, below(fork(key, at), count(cards))) if key else lowest(cards)
+        cards &= ~bit(pack[at])
+        at += 1
+    return at
+
+
+@kernel
+def _stack_pack(seen: np.ndarray, blank: Game, dealt: CardMask, drawn: CardMask, key: int, pack: np.ndarray) -> None:
+    my_drawn = gather(seen, OWN.drawn)
+    mine = (gather(seen, OWN.hand) | gather(seen, OWN.discards) | plane(seen, 0, SEAT.played)) & ~my_drawn
+    peeked, taken = gather(seen, OWN.peeked), gather(seen, OWN.peeked_taken)
+    if own_seat(seen, blank) == ELDER:
+        groups = (mine, dealt, my_drawn, taken, drawn & ~taken, peeked & ~taken)
+    else:
+        groups = (dealt, mine, drawn, my_drawn, 0, 0)
+    at, rest = 0, wide(PACK_CARDS[blank.pack])
+    for group in groups:
+        at = _lay(pack, at, group & rest, 0)
+        rest &= ~group
+    _lay(pack, at, rest, key | 1)
+
+
+@kernel
+def _known_move(
+    game: Game, seen: np.ndarray, clues: np.ndarray, his_discards: CardMask, sinks: float, key: int
+) -> Action:
+    """What the player to move did here, as far as the observation goes."""
+    who = 0 if game.turn == game.elder else 1
+    if game.phase == PLAY:
+        known = game.trick < count(plane(seen, who, SEAT.played))
+        return card_at(play_order(seen, who), game.trick) if known else UNKNOWN
+    if game.phase == BLANCHE:
+        elder_waits = question(seen) == NOT_ASKED and game.turn != ELDER and not entry(seen, 0, SEAT.exchanged)
+        if question(seen) == ASKED_BLANCHE if who == 0 else elder_waits and not seen[OWN.over]:
+            return UNKNOWN
+        return CARTE_BLANCHE if entry(seen, who, SEAT.carte_blanche) else PASS
+    if game.phase == EXCHANGE:
+        cards = his_discards if who else gather(seen, OWN.discards)
+        return discard_move(game, cards, entry(seen, who, SEAT.exchanged) != 0)
+    if game.phase == PROOF:
+        declined = entry(seen, who, SEAT.declined)
+        return CHALLENGE if entry(seen, who, SEAT.challenged) else PASS if declined else UNKNOWN
+    calls = clues[game.call_round].calls if who else heard_calls(seen, 0, game.call_round)
+    if calls & (calls - 1) == 0:
+        return first_call(calls) if calls else UNKNOWN
+    made = explain_calls(game.phase, game.hands[game.turn], seen, clues, game, sinks, fork(key, game.phase))[1]
+    return made >> 8 * (wide(game.call_round) - rounds_of(game.phase)[0]) & 255
+
+
+@kernel
+def imagine(
+    seen: np.ndarray,
+    hands: np.ndarray,
+    weighted: bool,
+    sinks: float,
+    key: int,
+    clues: np.ndarray,
+    scratch: np.ndarray,
+    games: np.ndarray,
+    packs: np.ndarray,
+    moves: np.ndarray,
+) -> bool:
+    """Fill blank `games`, one for each of his `hands` (0: deal him one), with their packs and moves.
+
+    False if a game does not give the observation back, which means that no real game gave it.
+    """
+    for row in range(len(games)):
+        game, own_key = games[row], fork(key, row)
+        if row == 0:
+            read_clues(seen, game, clues)
+        hand = hands[row]
+        if hand:
+            out, drawn = _his_exchange(seen, game, hand, weighted, fork(own_key, 0))
+        else:
+            hand, out, drawn = _dealt_afresh(seen, game, fork(own_key, 0))
+        _stack_pack(seen, game, hand & ~drawn | out, drawn, fork(own_key, 1), packs[row])
+        for who in range(2):
+            game.totals[who] = max(0, number(seen, who, SEAT.total, 4) - number(seen, who, SEAT.points, 3))
+        game.stream, game.scripted = fork(own_key, 2), 1
+        begin(game, own_seat(seen, game), packs[row : row + 1])
+        game.deal = 100 * wide(seen[OWN.deal]) + 10 * wide(seen[OWN.deal + 1]) + wide(seen[OWN.deal + 2])
+        for move in range(MOST_MOVES):
+            if game.phase >= BETWEEN_DEALS:
+                break
+            action = _known_move(game, seen, clues, out, sinks, fork(own_key, 3))
+            if not is_legal(game, action):
+                break
+            moves[row, move] = action
+            apply(game, action)
+        observe_seat(game, game.elder, scratch)
+        differences = 0
+        for place in range(len(seen)):
+            differences |= scratch[place] ^ seen[place]
+        if differences:
+            return False
+    return True

@@ -1,0 +1,133 @@
+"""A trained network that plays through numpy."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.base import Policy, draw
+from piquet_agents.discard_modes import in_mode
+from piquet_agents.neural import judge
+from piquet_agents.neural.architecture import Shape, forward, set_matrix
+from piquet_agents.neural.features import featurize
+from piquet_agents.storage import Tensors, trained_for, write_tensors
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.errors import Diverged, PiquetError, real, whole
+
+_ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
+
+
+def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """Probabilities in proportion to exp(logit / temperature); at 0, shared among the greatest."""
+    logits = logits - logits.max(axis=1, keepdims=True)
+    with np.errstate(over="ignore"):  # a temperature below float32's range would divide by zero
+        weights = np.exp(logits / temperature, dtype=np.float64) if temperature > 1e-30 else logits == 0
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _relu(inputs: np.ndarray) -> np.ndarray:
+    return np.maximum(inputs, 0, out=inputs)
+
+
+def _layers(shape: Shape, weights: Tensors) -> dict[str, tuple[int, int]]:
+    return shape.layers() | (judge.layers(weights[judge.EMBEDDING].shape[-1]) if judge.EMBEDDING in weights else {})
+
+
+class NetworkAgent(Policy):
+    """`temperature` 1 is the policy as trained, and 0 always takes its likeliest action."""
+
+    def __init__(self, config: Config, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1):
+        super().__init__(config, seed)
+        self.shape, self.temperature = shape, real("temperature", temperature)
+        self.layers = {
+            name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
+            for name in _layers(shape, weights)
+        }
+        self.embedding = weights[judge.EMBEDDING].astype("f4") if judge.EMBEDDING in weights else None
+
+    def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        weight, bias = self.layers[name]
+        outputs = inputs.reshape(-1, len(weight)) @ weight
+        outputs += bias
+        return outputs.reshape(*inputs.shape[:-1], -1)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Either no row asks for a discard set and `masks` stops before them, or all do."""
+        features = featurize(observations, masks, self.blank)
+        suits, globals_ = features.suits.astype(np.float32), features.globals_.astype(np.float32)
+        output = forward(self.shape, self._layer, _relu, suits, globals_)
+        parts = [output.cards, output.calls]
+        if masks.shape[1] > FIRST_DISCARD:
+            by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
+            parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
+        if not all(np.isfinite(part).all() for part in parts):
+            raise Diverged("the network's output")
+        logits = np.where(masks, np.hstack(parts), -np.inf)
+        if self.embedding is None or masks.shape[1] == FIRST_DISCARD:
+            return logits
+        actions = judge.shortlist(logits)
+        rows, seats = judge.look_up(observations, actions, self.blank)
+        summed = sum(self.embedding[each] for each in np.moveaxis(rows, 2, 0))
+        prices = judge.prices(self._layer, _relu, summed, seats)
+        judged = np.take_along_axis(logits, actions, axis=1) + judge.LOGITS_A_POINT * prices
+        logits.fill(-np.inf)
+        np.put_along_axis(logits, actions, judged, axis=1)
+        return logits
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        probabilities = masks.astype(np.float64)
+        for rows, chances in self._choices(observations, masks):
+            probabilities[rows, : chances.shape[1]] = chances
+        return probabilities
+
+    def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        actions = masks.argmax(axis=1)
+        for rows, chances in self._choices(observations, masks):
+            actions[rows] = draw(chances, keys[rows])
+        return actions
+
+    def _choices(self, observations: np.ndarray, masks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Probabilities for the rows that are not forced. Only those that ask for a set get every column."""
+        plain = np.count_nonzero(masks[:, :FIRST_DISCARD], axis=1)
+        for wanted, width in ((plain > 1, FIRST_DISCARD), (plain == 0, masks.shape[1])):
+            choosing = np.flatnonzero(wanted)
+            for first in range(0, len(choosing), _ROWS_AT_ONCE):
+                rows = choosing[first : first + _ROWS_AT_ONCE]
+                yield rows, softened(self.logits(observations[rows], masks[rows, :width]), self.temperature)
+
+
+def save_weights(path: str | PathLike, config: Config, shape: Shape, weights: Tensors, **about: Any) -> None:
+    write_tensors(path, "weights", {"options": config.options(), "shape": asdict(shape), **about}, weights)
+
+
+def network_agent(
+    config: Config, discard: str, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1
+) -> Policy:
+    """A network that learned with this `discard`, to play under `config`."""
+    return in_mode(NetworkAgent(config.but(discard=discard), shape, weights, seed, temperature), config)
+
+
+def checked_shape(path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config) -> Shape:
+    try:
+        shape = Shape(**{name: whole(name, size, 1, 4096) for name, size in header["shape"].items()})
+        sound = shape.seats == config.seats and all(
+            weights[f"{name}.weight"].shape == (outputs, inputs) and weights[f"{name}.bias"].shape == (outputs,)
+            for name, (inputs, outputs) in _layers(shape, weights).items()
+        )
+        if judge.EMBEDDING in weights:
+            sound &= weights[judge.EMBEDDING].shape[:-1] == (judge.ROWS,) and shape.seats == 2
+    except (LookupError, TypeError, AttributeError, PiquetError):
+        sound = False
+    if not sound or not all(np.isfinite(tensor).all() for tensor in weights.values()):
+        raise PiquetError(f"{path} is damaged: its weights do not fit its network, or are not finite")
+    return shape
+
+
+def stored_network(
+    path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
+) -> Policy:
+    discard = trained_for(path, header, config).discard
+    return network_agent(config, discard, checked_shape(path, header, weights, config), weights, seed, temperature)

@@ -1,0 +1,25 @@
+"""The trained networks that ship in the package."""
+
+from pathlib import Path
+
+from piquet_agents.base import Policy
+from piquet_agents.neural.agent import stored_network
+from piquet_agents.storage import read_tensors
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError
+
+
+def shipped_weights(config: Config, version: int = 1) -> Path:
+    """For mixed rules, those of the preset that scores the play alike. A version's files never change."""
+    if config.pack_name != "full":
+        raise PiquetError(f"the shipped networks are for the full pack: train one with --pack {config.pack}")
+    preset = "club" if config.rules.small_cards_count else "regency"
+    return Path(__file__).with_name("weights") / f"{preset}-{version}.safetensors"
+
+
+def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> Policy:
+    path = shipped_weights(config, 1)
+    return stored_network(path, *read_tensors(path, "weights"), config, seed, temperature)
+
+
+selfplay = selfplay_1

@@ -1,0 +1,188 @@
+"""A person's game against an agent. He is player 0, and the game is saved after each of his moves."""
+
+import os
+import secrets
+import time
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.belief.hands import Belief
+from piquet_agents.loading import NAMED, load, split_spec
+from piquet_agents.play.advice import hidden_odds
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
+from piquet_env.cards import Card
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, seed_key
+from piquet_env.errors import IllegalAction, PiquetError, printable, whole
+from piquet_env.files import check_writable, write_text
+from piquet_env.record import Record, RecordWriter, read_records
+from piquet_env.render.narration import Narrator
+from piquet_env.render.scene import Scene, scene_of
+from piquet_env.seat import actor_of, checked_actions
+from piquet_env.state import State
+from piquet_env.view import View
+
+PERSON = 0
+
+
+def saves_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")) / "piquet-env"
+
+
+def _new_save() -> Path:
+    return saves_folder() / f"game-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.jsonl"
+
+
+def latest_save() -> Path:
+    saves = sorted(saves_folder().glob("game-*.jsonl"), key=lambda path: path.stat().st_mtime_ns)
+    if not saves:
+        raise PiquetError(f"there is no unfinished game in {saves_folder()}: name a file to resume")
+    return saves[-1]
+
+
+def usual_opponent(config: Config) -> str:
+    return "expert" if config.pack_name == "full" else "pimc" if config.seats == 2 else "heuristic"
+
+
+class Session:
+    def __init__(
+        self, config: Config, agent: str | None, seed: int | None, save: Path | None, record: str | PathLike | None
+    ):
+        self.config = config = config.but(discard="set", on_illegal="raise")
+        self.agent_name = agent or usual_opponent(config)
+        self.seed = secrets.randbits(48) if seed is None else whole("seed", seed)
+        self.save = save or _new_save()
+        check_writable(self.save, source=record)
+        self._act = actor_of(load(self.agent_name, fork(seed_key(self.seed), 1) >> 32, config=config))
+        self._writer = None if record is None else RecordWriter(record)
+        short = printable(Path(split_spec(self.agent_name)[0]).stem)
+        self.names = ["You"] + [short if config.players == 2 else f"{short} {at}" for at in range(1, config.players)]
+        if config.has_partners:
+            self.names[2] = "partner"
+        self.episode, self.turn = 0, 0
+
+    @staticmethod
+    def start(
+        agent: str | None = None,
+        seed: int | None = None,
+        save: str | PathLike | None = None,
+        record: str | PathLike | None = None,
+        **options: Any,
+    ) -> "Session":
+        if save is not None and Path(save).exists():
+            raise PiquetError(f"{save} exists: go on with --resume {save}, or name another file")
+        session = Session(Config.of(**options), agent, seed, None if save is None else Path(save), record)
+        session._deal()
+        return session
+
+    @staticmethod
+    def resume(save: str | PathLike, agent: str | None = None, record: str | PathLike | None = None) -> "Session":
+        records = list(read_records(save))
+        if len(records) != 1 or records[0].replay().is_over():
+            raise PiquetError(f"{save} is not one unfinished game")
+        saved, named = records[0], str(records[0].notes.get("opponent", ""))
+        # A saved game is only data: it must not make us import a module or unpickle a model.
+        name = split_spec(named)[0]
+        if agent is None and named and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir()):
+            raise PiquetError(f"this game was against {named!r}, which runs code: name that agent again to go on")
+        session = Session(Config.of(**saved.options), agent or named, saved.notes.get("seed"), Path(save), record)
+        session.episode = whole("the saved episode", saved.notes.get("episode", 0), 0, 2**30)
+        session._deal(saved.opening, [action for _, action in saved.moves() if action is not None])
+        return session
+
+    def _deal(self, opening: dict[str, Any] | None = None, actions: list[Action] | None = None) -> None:
+        self.game = State.dealt(self.config, seed_key(self.seed), 0, self.episode, opening)
+        self.narrator = Narrator(PERSON, self.names)
+        for action in actions or ():
+            self._step(action)
+        self._let_agents_move()
+
+    def new_game(self) -> None:
+        if not self.game.is_over():
+            raise PiquetError("this game is not over")
+        if self.save.exists():
+            self.save = _new_save()
+        self.episode += 1
+        next_elder = (self.game.opening()["elder"] + 1) % self.config.players
+        self._deal(None if self.config.accounts else {"elder": next_elder})
+
+    def _step(self, action: Action) -> None:
+        before = self.game.clone()
+        self.game.step(action)
+        self.narrator.before(before, action)
+
+    def _choice(self, player: int) -> Action:
+        observation, mask = self.game.observe_with_mask(player)
+        actions = self._act(observation[None], mask[None].copy(), np.array([self.episode * 8 + player]))
+        return int(checked_actions(actions, mask[None], f"the agent {self.agent_name!r}")[0])
+
+    def _keep(self) -> Record:
+        notes = {"agents": ["person", *self.names[1:]], "opponent": self.agent_name, "seed": self.seed}
+        record = Record.of(self.game, **notes, episode=self.episode)
+        write_text(self.save, record.to_json() + "\n")
+        return record
+
+    def _let_agents_move(self) -> None:
+        try:
+            while not self.game.is_over() and self.game.player != PERSON:
+                self._step(self._choice(self.game.player))
+        finally:
+            record = self._keep()
+        self.narrator.catch_up(self.game)
+        self.turn += 1
+        if self.game.is_over():
+            self.narrator.settle(self.game)
+            if self._writer:
+                self._writer.write(record)
+            if self.save.parent == saves_folder():
+                self.save.unlink()
+
+    def move(self, action: Action) -> None:
+        """His move, and the agents' up to his next. A refusal's message is the reason alone."""
+        try:
+            self._step(action)
+        except IllegalAction as error:
+            raise PiquetError(error.reason) from None
+        self._let_agents_move()
+
+    def discard(self, cards: list[Card]) -> None:
+        if self.view.asked != "discard":
+            raise PiquetError("it is not your turn to exchange")
+        fewest, most = self.discard_limits
+        if not fewest <= len(cards) <= most:
+            raise PiquetError(f"you must put out {fewest} to {most} cards, not {len(cards)}")
+        self.move(discard_action(cards, self.view.hand, self.config.pack_name))
+
+    @property
+    def view(self) -> View:
+        return View(self.game.observe(PERSON), config=self.config)
+
+    @property
+    def scene(self) -> Scene:
+        return scene_of(self.game.games, self.config, PERSON, self.names)
+
+    @property
+    def discard_limits(self) -> tuple[int, int]:
+        legal, sets = self.game.legal_actions(), discard_sets(self.config.pack_name)
+        return len(sets[legal[0] - FIRST_DISCARD]), len(sets[legal[-1] - FIRST_DISCARD])
+
+    @property
+    def calls(self) -> list[tuple[Action, str]]:
+        """What he may say, best first."""
+        return [
+            (each, action_name(each)) for each in reversed(self.game.legal_actions()) if PASS <= each < FIRST_DISCARD
+        ]
+
+    def hint(self) -> str:
+        """What the agent would do in his seat."""
+        return action_name(self._choice(PERSON), self.view.hand, self.config.pack_name)
+
+    def odds(self) -> dict[Card, float] | None:
+        """None with more than two at the table."""
+        if self.config.seats > 2:
+            return None
+        pair = self.config.two_handed()
+        return hidden_odds(Belief(self.game.observe(PERSON)[: pair.observation_size], config=pair), self.view)

@@ -1,0 +1,113 @@
+"""The shipped network joined with belief and search.
+
+The network weighs the opponent's possible hands by how likely it would have been to play his cards, proposes
+discards for simulation to check, and makes the calls. Cards are chosen by the solver, leaning to the network's.
+"""
+
+import numpy as np
+
+from piquet_agents.belief.hands import Belief, Worlds, belief_from
+from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, plane, question
+from piquet_agents.neural.agent import NetworkAgent
+from piquet_agents.neural.shipped import selfplay_1
+from piquet_agents.search.pimc import solved_values
+from piquet_agents.search.racing import likely_discards, race
+from piquet_agents.search.searcher import Searcher
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.engine.bits import gather
+from piquet_env.engine.exchange import discarded_by
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.state import PLAY
+from piquet_env.engine.step import apply, begin, count_legal
+from piquet_env.errors import real, whole
+from piquet_env.layout import OWN, SEAT
+
+_PROPOSALS = 6
+_BY_RULE_OF_THUMB = 20  # in about one hand in twenty, the best discard is not on the network's shortlist
+_PLAYOUTS_A_SAMPLE = 400
+_SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
+
+
+@kernel
+def _his_decisions(
+    worlds: Worlds, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, owners: np.ndarray
+) -> int:
+    """Replay each game, and write out the opponent's unforced cards. `masks` comes in as zeros."""
+    found = 0
+    for row in range(len(worlds.games)):
+        game, me = worlds.games[row], worlds.games[row].elder
+        for side in range(2):
+            game.totals[side] -= game.points[side]
+        begin(game, me, worlds.packs[row : row + 1])
+        for action in worlds.moves[row]:
+            if action < 0:
+                break
+            if game.turn != me and game.phase == PLAY and count_legal(game) > 1 and found < len(actions):
+                observe_seat(game, game.turn, observations[found])
+                write_mask(game, masks[found])
+                actions[found], owners[found] = action, row
+                found += 1
+            apply(game, action)
+    return found
+
+
+class ExpertAgent(Searcher):
+    """`trust` is the points that a factor of e in the network's probability for a card is worth."""
+
+    def __init__(
+        self,
+        config: Config,
+        seed: int | None = 0,
+        samples: int = 48,
+        trust: float = 0.15,
+        threads: int = 0,
+    ):
+        super().__init__(config, seed, threads)
+        self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)
+        self.by_sets = config.but(discard="set")
+        self.network: NetworkAgent = selfplay_1(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
+
+    def _prior(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        mask = np.zeros((1, self.by_sets.num_actions), bool)
+        mask[0, legal] = True
+        return self.network.policy(seen[None], mask)[0, legal]
+
+    def _likelihoods(self, worlds: Worlds) -> np.ndarray:
+        capacity = 12 * len(worlds.games)
+        observations = np.empty((capacity, self.config.observation_size), np.int8)
+        masks, (actions, owners) = np.zeros((capacity, FIRST_DISCARD), np.int8), np.empty((2, capacity), np.int64)
+        found = _his_decisions(worlds, observations, masks, actions, owners)
+        legal = masks[:found].view(bool)
+        chances = self.network.policy(observations[:found], legal)[np.arange(found), actions[:found]]
+        chances = (1 - _SURPRISE) * chances + _SURPRISE / legal.sum(axis=1)
+        return np.exp(np.bincount(owners[:found], np.log(chances), len(worlds.games)))
+
+    def _card_values(self, belief: Belief, key: int) -> np.ndarray:
+        which, weights = np.arange(len(belief.hands)), belief.weights
+        if len(which) > self.samples:
+            which, repeats = np.unique(belief.spread(self.samples, key), return_counts=True)
+            weights = repeats / self.samples
+        if len(which) > 1 and plane(belief.seen, 1, SEAT.played):
+            weights = weights * self._likelihoods(belief.worlds(len(which), key, which))
+        return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
+
+    def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
+        prior = self._prior(belief.seen, legal)
+        hand, pack = gather(belief.seen, OWN.hand), int(self.blank["pack"])
+        proposed = [
+            discarded_by(pack, hand, action) for action in legal[np.argsort(-prior, kind="stable")[:_PROPOSALS]]
+        ]
+        sets = np.union1d(proposed, likely_discards(belief.seen, self.blank, legal, _BY_RULE_OF_THUMB))
+        finalists, values = race(belief, sets, _PLAYOUTS_A_SAMPLE * self.samples, key)
+        return int(finalists[values.argmax()])
+
+    def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
+        belief, asked = belief_from(seen, self.config, True), question(seen)
+        if asked == ASKED_DISCARD:
+            return self._discard(belief, legal, key)
+        merits = self._prior(seen, legal)
+        if asked >= ASKED_LEAD:
+            merits = self._card_values(belief, key)[legal] + self.trust * np.log(merits + 1e-4)
+        return int(legal[merits.argmax()])

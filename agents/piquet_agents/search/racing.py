@@ -1,0 +1,102 @@
+"""Judging discards and calls by playing sampled games out with the heuristic."""
+
+import numpy as np
+
+from piquet_agents.belief.hands import Belief
+from piquet_agents.belief.observation import discard_bounds, own_seat
+from piquet_agents.heuristic import choose_discards, keeping_worth
+from piquet_agents.search.playouts import lead_of, play_out
+from piquet_agents.threads import in_pieces
+from piquet_env.engine.bits import bit, count, gather, lowest, wide
+from piquet_env.engine.exchange import discarded_by, draw, put_out
+from piquet_env.engine.holdings import point_suit
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import ELDER, EXCHANGE, Game
+from piquet_env.engine.step import apply, ask
+from piquet_env.layout import OWN
+
+_A_DRAW = 5.0  # roughly what a card must be worth to be kept
+
+
+@kernel
+def _static_merits(seen: np.ndarray, blank: Game, legal: np.ndarray, sets: np.ndarray, merits: np.ndarray) -> None:
+    hand, elder = gather(seen, OWN.hand), own_seat(seen, blank) == ELDER
+    fewest, most = discard_bounds(seen, blank)
+    usual = choose_discards(hand, 0, fewest, most, elder)
+    for place in range(len(legal)):
+        cards = sets[place] = discarded_by(blank.pack, hand, legal[place])
+        merit, point, gone = _A_DRAW * count(cards), point_suit(hand & ~cards), 0
+        while gone != cards:
+            card = lowest(cards & ~gone)
+            merit -= keeping_worth(card, hand & ~gone, gone, point, elder)
+            gone |= bit(card)
+        merits[place] = np.inf if cards == usual else merit + 2 * count(hand & ~cards & point)
+
+
+def likely_discards(seen: np.ndarray, blank: Game, legal: np.ndarray, most: int) -> np.ndarray:
+    """The sets of cards that are worth trying, the heuristic's own first. Nothing is put out yet."""
+    sets, merits = np.empty(len(legal), np.int64), np.empty(len(legal))
+    _static_merits(seen, blank, legal, sets, merits)
+    return sets[np.argsort(-merits, kind="stable")[:most]]
+
+
+@kernel
+def take(game: Game, choice: int) -> None:
+    """A choice is an action or, in the exchange, all the cards to put out."""
+    if game.phase == EXCHANGE:
+        put_out(game, choice)
+        draw(game)
+        ask(game)
+    else:
+        apply(game, choice)
+
+
+@kernel
+def outcome(game: Game, choice: int, scratch: np.ndarray) -> int:
+    """Make the choice and play the deal out: the points that its maker gains."""
+    seat = wide(game.turn)
+    before = lead_of(game, seat)
+    take(game, choice)
+    play_out(game, scratch)
+    return lead_of(game, seat) - before
+
+
+@kernel
+def _outcomes(worlds: np.ndarray, choice: int, spare: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
+    game = spare[0]
+    for world in range(len(worlds)):
+        spare[0] = worlds[world]
+        out[world] = outcome(game, choice, scratch)
+
+
+def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:
+    """[choices, games]: the points still to come after each choice, all on the same sampled games."""
+    worlds, out = belief.worlds(games, key).games, np.empty((len(choices), games))
+    spare, scratch = worlds[:1].copy(), belief.seen.copy()
+    for choice, results in zip(choices, out, strict=True):
+        for piece in in_pieces(games, 10_000):
+            _outcomes(worlds[piece], choice, spare, scratch, results[piece])
+    return out
+
+
+def race(
+    belief: Belief, choices: np.ndarray, playouts: int, key: int, finalists: int = 2
+) -> tuple[np.ndarray, np.ndarray]:
+    """Successive halving (Karnin et al. 2013): the finalists and their mean outcomes, from about `playouts`."""
+    rounds = 1 + max(0, int(np.ceil(np.log2(len(choices) / finalists))))
+    totals, games = np.zeros(len(choices)), 0
+    for round_ in range(rounds):
+        if round_:
+            kept = np.sort(np.argsort(-totals, kind="stable")[: max(finalists, (len(choices) + 1) // 2)])
+            choices, totals = choices[kept], totals[kept]
+        more = max(1, playouts // rounds // len(choices))
+        totals, games = totals + outcomes(belief, choices, more, key ^ round_).sum(axis=1), games + more
+    return choices, totals / games
+
+
+def put_back(seen: np.ndarray) -> np.ndarray:
+    """The observation as it was before the first card was put out, so that every pick follows one plan."""
+    whole = seen.copy()
+    whole[OWN.hand : OWN.hand + 32] |= seen[OWN.discards : OWN.discards + 32]
+    whole[OWN.discards : OWN.discards + 32] = 0
+    return whole

@@ -1,0 +1,224 @@
+"""A reduced pack's whole game as a sparse payoff matrix over sequences (von Stengel 1996), built once."""
+
+import hashlib
+import json
+import os
+import warnings
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import combinations, permutations
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from piquet_agents.storage import read_tensors, write_tensors
+from piquet_agents.tabular.information_states import LONGEST_GAME, Index, skip_forced, state_of
+from piquet_env.cards import cards_in
+from piquet_env.config import Config
+from piquet_env.engine.bits import wide
+from piquet_env.engine.chance import fork
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.stamp import digest_of, stamp
+from piquet_env.engine.state import ELDER, OVER, YOUNGER, Game, blank_games
+from piquet_env.engine.step import apply, begin, count_legal, nth_legal
+from piquet_env.errors import PiquetError
+from piquet_env.files import cache_home
+
+_PATH = 16  # unforced decisions before the last one
+# A decision on the way down: its state, how many of its actions are tried, and each seat's sequence and decisions.
+_FRAME = np.dtype((np.record, [("state", "i8"), ("tried", "i8"), ("sequence", "i8", 2), ("depth", "i8", 2)]))
+_LEAF = np.dtype((np.record, np.dtype([("elder", "i4"), ("younger", "i4"), ("points", "i2")], align=True)))
+
+
+class Leaves(NamedTuple):
+    """The ends of one pair of hands. Games that differ only in the order of the stock often end alike."""
+
+    slots: np.ndarray  # open addressing; -1 is free
+    entries: np.ndarray  # of _LEAF
+    size: np.ndarray  # [1]
+
+
+class SequenceForm(NamedTuple):
+    """States come after those that lead to them. Forced decisions have no state."""
+
+    keys: np.ndarray  # by state: its observation's digest
+    first: np.ndarray  # its first sequence, and one more entry for the end
+    parent: np.ndarray  # its player's sequence so far
+    seat: np.ndarray
+    depth: np.ndarray  # his decisions so far
+    deal: np.ndarray  # with `path`, one way of getting there
+    path: np.ndarray
+    elder: np.ndarray  # by entry of the matrix: a sequence of each player's
+    younger: np.ndarray
+    points: np.ndarray  # elder's, summed over the deals that end so
+    packs: np.ndarray  # the equally likely deals
+    games: np.ndarray  # [1]: complete games
+
+
+def all_deals(config: Config) -> np.ndarray:
+    """[pairs of hands, orders of the stock, 32]"""
+    cards, size, deals = cards_in(config.dealt.cards), config.dealt.hand, []
+    for elder in combinations(cards, size):
+        for younger in combinations([card for card in cards if card not in elder], size):
+            stock = [card for card in cards if card not in elder + younger]
+            deals.append([[*elder, *younger, *order] + [0] * (32 - len(cards)) for order in permutations(stock)])
+    return np.array(deals, np.int8)
+
+
+@kernel
+def _open(game: Game, packs: np.ndarray, deal: int) -> None:
+    game.scripted, game.totals[0], game.totals[1] = 1, 0, 0
+    begin(game, ELDER, packs[deal : deal + 1])
+    skip_forced(game)
+
+
+@kernel
+def _add_leaf(leaves: Leaves, elder: int, younger: int, points: int) -> bool:
+    slot = fork(elder, younger) & len(leaves.slots) - 1
+    while leaves.slots[slot] >= 0:
+        entry = leaves.entries[leaves.slots[slot]]
+        if entry.elder == elder and entry.younger == younger:
+            entry.points += points
+            return True
+        slot = slot + 1 & len(leaves.slots) - 1
+    leaves.slots[slot] = leaves.size[0]
+    entry = leaves.entries[leaves.size[0]]
+    entry.elder, entry.younger, entry.points = elder, younger, points
+    leaves.size[0] += 1
+    return leaves.size[0] < len(leaves.entries)
+
+
+@kernel
+def _walk(
+    deal: int,
+    form: SequenceForm,
+    index: Index,
+    games: np.ndarray,
+    stack: np.ndarray,
+    scratch: np.ndarray,
+    leaves: Leaves,
+) -> bool:
+    """Visit every game of a deal, depth first. False if the index or the leaves are full."""
+    _open(games[0], form.packs, deal)
+    for seat in range(2):
+        stack[0].sequence[seat], stack[0].depth[seat] = seat, 0
+    level, arriving = 0, True
+    while level >= 0:
+        game, frame = games[level], stack[level]
+        seat = wide(game.turn)
+        if game.phase == OVER:
+            form.games[0] += 1
+            if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], game.balances[0]):
+                return False
+        elif arriving:
+            known = index.size[0]
+            state = state_of(index, game, scratch)
+            if state < 0:
+                return False
+            frame.state, frame.tried = state, 0
+            if state == known:
+                form.parent[state], form.seat[state], form.depth[state] = frame.sequence[seat], seat, frame.depth[seat]
+                form.deal[state] = deal
+                for step in range(_PATH):
+                    form.path[state, step] = stack[step].tried - 1 if step < level else -1
+        arriving = game.phase != OVER and frame.tried < count_legal(game)
+        if not arriving:
+            level -= 1
+            continue
+        level += 1
+        games[level], stack[level] = game, frame
+        apply(games[level], nth_legal(game, frame.tried))
+        skip_forced(games[level])
+        stack[level].sequence[seat] = index.first[frame.state] + frame.tried
+        stack[level].depth[seat] += 1
+        frame.tried += 1
+    return True
+
+
+@kernel
+def positions(
+    form: SequenceForm, states: np.ndarray, spare: np.ndarray, observations: np.ndarray, masks: np.ndarray
+) -> None:
+    """The observation and mask of each state. `masks` comes in as zeros."""
+    game = spare[0]
+    for row in range(len(states)):
+        _open(game, form.packs, form.deal[states[row]])
+        for choice in form.path[states[row]]:
+            if choice >= 0:
+                apply(game, nth_legal(game, choice))
+                skip_forced(game)
+        observe_seat(game, game.turn, observations[row])
+        write_mask(game, masks[row])
+
+
+def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+    deals, index = all_deals(config), Index.new(config.pack)
+    capacity, orders = len(index.keys), deals.shape[1]
+    form = SequenceForm(
+        keys=index.keys,
+        first=index.first,
+        parent=np.empty(capacity, np.int32),
+        seat=np.empty(capacity, np.int8),
+        depth=np.empty(capacity, np.int8),
+        deal=np.empty(capacity, np.int16),
+        path=np.empty((capacity, _PATH), np.int8),
+        elder=np.empty(0, np.int32),
+        younger=np.empty(0, np.int32),
+        points=np.empty(0, np.int16),
+        packs=deals.reshape(-1, 32),
+        games=np.zeros(1, np.int64),
+    )
+    games, stack = blank_games(config, LONGEST_GAME), np.zeros(LONGEST_GAME, _FRAME)
+    seen, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
+    most = len(index.slots) // 16
+    leaves = Leaves(np.empty(most, np.int32), np.empty(most * 3 // 4, _LEAF), np.zeros(1, np.int64))
+    for hands in range(len(deals)):
+        leaves.slots[:], leaves.size[0] = -1, 0
+        for deal in range(hands * orders, (hands + 1) * orders):
+            if not _walk(deal, form, index, games, stack, seen, leaves):
+                raise PiquetError("these rules give too large a game to treat exactly")
+        used = leaves.entries[: leaves.size[0]]
+        used = used[used["points"] != 0]
+        for column, name in zip(columns, _LEAF.fields or (), strict=True):
+            column.append(used[name].copy())
+        if progress:
+            progress((hands + 1) / len(deals))
+    size = index.size[0]
+    by_state = [each[: size + (each is index.first)].copy() for each in form[:7]]
+    return SequenceForm(*by_state, *map(np.concatenate, columns), form.packs, form.games)  # type: ignore[call-arg]
+
+
+def cache_path(config: Config) -> Path:
+    name = hashlib.sha256(json.dumps(config.options(), sort_keys=True).encode()).hexdigest()[:12]
+    return Path(os.environ.get("PIQUET_CACHE_DIR") or cache_home()) / f"{config.pack}-{name}.safetensors"
+
+
+def _checksums(tensors: dict[str, np.ndarray]) -> dict[str, list]:
+    return {name: [zlib.crc32(each.data), each.dtype.str, *each.shape] for name, each in tensors.items()}
+
+
+def engine_stamp(config: Config) -> str:
+    """It changes with any rule that the walk meets."""
+    return digest_of(stamp(_walk), stamp(positions), blank_games(config).tobytes(), all_deals(config).tobytes())
+
+
+def sequence_form(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+    """From the cache, if it is there and whole; otherwise built and cached."""
+    path = cache_path(config)
+    made_from = engine_stamp(config)
+    if path.exists():
+        with suppress(PiquetError, TypeError):
+            header, tensors = read_tensors(path, "sequence form")
+            if header.get("checksums") == _checksums(tensors) and header.get("engine") == made_from:
+                return SequenceForm(**tensors)
+        warnings.warn(f"the cache {path} is damaged or from another engine, and is being rebuilt", stacklevel=2)
+    form = build(config, progress)
+    try:
+        header = {"options": config.options(), "engine": made_from, "checksums": _checksums(form._asdict())}
+        write_tensors(path, "sequence form", header, form._asdict())
+    except OSError as error:
+        warnings.warn(f"cannot cache the game in {path.parent} ({error.strerror}): set PIQUET_CACHE_DIR", stacklevel=2)
+    return form

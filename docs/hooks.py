@@ -1,0 +1,23 @@
+"""For MkDocs: the README is the site's first page, and each example is a page too."""
+
+from pathlib import Path
+from typing import Any
+
+from mkdocs.structure.files import File, InclusionLevel
+
+ROOT = Path(__file__).parents[1]
+
+
+def on_files(files: Any, config: Any) -> Any:
+    readme = (ROOT / "README.md").read_text("utf-8")
+    files.append(File.generated(config, "index.md", content=readme.replace("](docs/", "](")))
+    for path in (ROOT / "examples").glob("*.py"):
+        page = f"# {path.name}\n\n```python\n{path.read_text('utf-8')}```\n"
+        files.append(
+            File.generated(config, f"examples/{path.name}.md", content=page, inclusion=InclusionLevel.NOT_IN_NAV)
+        )
+    return files
+
+
+def on_page_markdown(markdown: str, **ignored: Any) -> str:
+    return markdown.replace("](../examples/", "](examples/").replace(".py)", ".py.md)")

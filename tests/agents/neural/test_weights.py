@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from helpers import FIXTURES
+from piquet_agents import load
+from piquet_agents.belief import observation
+from piquet_agents.neural import features
+from piquet_agents.neural.shipped import shipped_weights
+from piquet_env import Config, PiquetError
+
+
+@pytest.mark.parametrize("rules", ["regency", "club"])
+def test_the_shipped_weights_are_small_and_say_how_they_were_trained(rules):
+    path = shipped_weights(Config.of(rules=rules))
+    header = json.loads(safe_open(path, "numpy").metadata()["piquet"])
+    assert path.stat().st_size < 5e6
+    for run, algorithm in ((header["network_run"], "ppo"), (header["run"], "judge")):
+        assert (run["algorithm"], run["environment"].get("rules", "regency")) == (algorithm, rules)
+
+
+def test_the_networks_inputs_use_no_agents_code():
+    used = {each.py_func.__module__ for each in vars(features).values() if hasattr(each, "py_func")}
+    assert {name for name in used if name.startswith("piquet_agents")} == {features.__name__, observation.__name__}
+
+
+def rewritten(tensors=None, **changes):
+    source = FIXTURES / "ppo-1" / "agent.safetensors"
+    header = json.loads(safe_open(source, "numpy").metadata()["piquet"]) | changes
+    save_file(load_file(source) | (tensors or {}), "changed.safetensors", {"piquet": json.dumps(header)})
+    return "changed.safetensors"
+
+
+def test_a_bad_weights_file_is_refused_with_the_cause():
+    source = FIXTURES / "ppo-1" / "agent.safetensors"
+    Path("cut.safetensors").write_bytes(source.read_bytes()[:-10])
+    save_file({"x": np.zeros(1)}, "foreign.safetensors")
+    cases = {
+        "truncated": lambda: "cut.safetensors",
+        "not a piquet-env": lambda: "foreign.safetensors",
+        "observation version 7": lambda: rewritten(observation=7),
+        "upgrade": lambda: rewritten(version=2),
+        "for the small pack": lambda: rewritten(options={"pack": "small"}),
+        "damaged": lambda: rewritten({"suit_in.bias": np.full(8, np.nan, np.float32)}),
+        "do not fit": lambda: rewritten({"judge_table": np.zeros((3, 3), np.float32)}),
+    }
+    for words, make in cases.items():
+        with pytest.raises(PiquetError, match=words):
+            load(make(), pack="tiny")
