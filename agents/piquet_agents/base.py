@@ -33,6 +33,18 @@ def digest(observation: np.ndarray) -> int:
 
 
 @kernel
+def _digests(rows: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        out[row] = digest(rows[row])
+
+
+def digests(rows: np.ndarray) -> np.ndarray:
+    out = np.empty(len(rows), np.int64)
+    _digests(rows, out)
+    return out
+
+
+@kernel
 def _keys(key: int, ids: np.ndarray, observations: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(ids)):
         out[row] = fork(fork(key, ids[row]), digest(observations[row]) >> 1)

@@ -93,12 +93,15 @@ class SetsFromCards(_Converted):
             actions[barred] = super().choose(observations[barred], masks[barred], keys[barred])
         return actions
 
+    def key_for_pick(self, keys: np.ndarray, pick: int) -> np.ndarray:
+        return forks(keys, pick)
+
     def _pick_sets(self, observations: np.ndarray, keys: np.ndarray) -> np.ndarray:
         picked, (fewest, most) = observations.copy(), self.bounds(observations).T
         rows, size = np.arange(len(keys)), 0
         while len(rows):
             masks = _picking_masks(picked[rows], fewest[rows])
-            cards = self.inner.choose(picked[rows], masks, forks(keys[rows], size))
+            cards = self.inner.choose(picked[rows], masks, self.key_for_pick(keys[rows], size))
             rows, size = rows[cards != PASS], size + 1
             _pick(picked, rows, cards[cards != PASS])
             rows = rows[size < most[rows]]

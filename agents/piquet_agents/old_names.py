@@ -46,7 +46,7 @@ def forwarder(old: str) -> Callable[[str], Any]:
 
     def find(name: str) -> Any:
         # `from package import module` looks for an attribute first, which must not set off other imports.
-        is_module = hasattr(sys.modules[old], "__path__") and importlib.util.find_spec(f"{old}.{name}")
+        is_module = "__path__" in vars(sys.modules[old]) and importlib.util.find_spec(f"{old}.{name}")
         if not is_module and (name == "__all__" or not name.startswith("__")):
             names = vars(importlib.import_module(f"piquet_agents.{MOVED[old.partition('.')[2]]}"))
             if name == "__all__":

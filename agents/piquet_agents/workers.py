@@ -1,12 +1,16 @@
-"""Running independent jobs here, or on Ray workers."""
+"""Running independent jobs in this process, in several, or on Ray."""
 
 import logging
 import os
+import signal
 import socket
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
+from piquet_agents.threads import cores
 from piquet_env.errors import PiquetError, require, whole
 
 
@@ -67,7 +71,7 @@ class Workers:
         self._undo.callback(self._ray.shutdown)
 
     def map(self, job: Callable[..., Any], arguments: Iterable[tuple]) -> Iterator[Any]:
-        """Run jobs.
+        """Run jobs. Each call's arguments are taken only when a worker is nearly ready for it.
 
         Args:
             job: A function.
@@ -76,17 +80,29 @@ class Workers:
         Yields:
             The results, in order.
         """
-        if self._ray is None:
+        if not self.remote:
             yield from (job(*each) for each in arguments)
             return
+        submit, size = self._start(job)
+        pending: deque[Any] = deque()
+        for each in arguments:
+            pending.append(submit(*each))
+            if len(pending) >= 2 * size:
+                yield self._result(pending.popleft())
+        while pending:
+            yield self._result(pending.popleft())
+
+    def _start(self, job: Callable[..., Any]) -> tuple[Callable[..., Any], int]:
+        """A function that submits the job, and how many can run at once."""
         if not self._ray.is_initialized():
             self._connect()
-        remote = self._ray.remote(job)
-        for pending in [remote.remote(*each) for each in arguments]:
-            try:
-                yield self._ray.get(pending)
-            except self._ray.exceptions.RayTaskError as error:
-                raise (error.cause if isinstance(error.cause, PiquetError) else error) from None
+        return self._ray.remote(job).remote, max(1, int(self._ray.cluster_resources().get("CPU", 1)))
+
+    def _result(self, pending: Any) -> Any:
+        try:
+            return self._ray.get(pending)
+        except self._ray.exceptions.RayTaskError as error:
+            raise (error.cause if isinstance(error.cause, PiquetError) else error) from None
 
     @property
     def remote(self) -> bool:
@@ -98,3 +114,41 @@ class Workers:
 
     def __exit__(self, *ignored: object) -> None:
         self._undo.close()
+
+
+class Processes(Workers):
+    """Workers that are processes of this machine, with one thread of linear algebra each. They need no extra.
+
+    Args:
+        count: How many; 0 for one a core.
+
+    Raises:
+        PiquetError: The count is not a whole number.
+    """
+
+    def __init__(self, count: int = 0):
+        super().__init__()
+        self.count = whole("processes", count, 0, 1024) or cores()
+        self._pool: Any = None
+
+    @property
+    def remote(self) -> bool:
+        """Whether jobs leave this process."""
+        return self.count > 1
+
+    def _start(self, job: Callable[..., Any]) -> tuple[Callable[..., Any], int]:
+        if self._pool is None:
+            from loky import ProcessPoolExecutor  # which, unlike Python's own, can stop a worker in mid-job
+
+            one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+            ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
+            self._pool = ProcessPoolExecutor(self.count, initializer=signal.signal, initargs=ignoring, env=one_thread)
+            self._undo.callback(self._stop)
+        return partial(self._pool.submit, job), self.count
+
+    def _stop(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+        self._pool = None
+
+    def _result(self, pending: Any) -> Any:
+        return pending.result()

@@ -34,7 +34,7 @@ def ours(thing):
 
 def members(kind, only=""):
     """A class's public members, without those that a library's base class defines."""
-    theirs = {name for base in kind.__mro__ if not ours(base) for name in vars(base)}
+    theirs = {name for base in kind.__mro__ if not ours(base) for name in vars(base)} | {"make_py_observer"}
     kinds = (staticmethod, classmethod, property, cached_property, type(ours))
     found = {name: each for name, each in vars(kind).items() if isinstance(each, kinds) and name[0] != "_"}
     return {name: getattr(kind, name) for name in (only.split(", ") if only else found) if name not in theirs}

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from piquet_agents.positions import skip_forced
 from piquet_agents.storage import Tensors
 from piquet_agents.tabular.agent import TabularAgent
-from piquet_agents.tabular.information_states import LONGEST_GAME, Index, refill, skip_forced, state_of
+from piquet_agents.tabular.information_states import LONGEST_GAME, Index, refill, state_of
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.jit import kernel

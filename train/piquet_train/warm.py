@@ -4,29 +4,29 @@ It is in this package because it needs all the others. The trainers' kernels are
 """
 
 import importlib.util
-import multiprocessing
 import os
 import pickle
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
 from piquet_agents import Belief, Solver, load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
+from piquet_agents.evaluation.exploit import exploit
 from piquet_agents.play.advice import advise
 from piquet_agents.play.story import Story
-from piquet_agents.threads import cores
+from piquet_agents.workers import Processes
 from piquet_env import BatchEnv, Config, Record, State
 from piquet_env.config import VARIANTS
 from piquet_env.engine import kernel_cache
 from piquet_env.engine.state import PLAY
-from piquet_env.errors import PiquetError, whole
+from piquet_env.errors import PiquetError
 from piquet_env.render.replay import replay
 from piquet_env.seat import Seats
 from piquet_train.run import train
@@ -72,6 +72,11 @@ def _exact() -> None:
             _train("cfr", _BRIEFLY | {"method": method}, pack="tiny")
 
 
+def _respond() -> None:
+    for pack in ("tiny", "full"):
+        exploit("selfplay" if pack == "full" else "random", 2, samples=2, pack=pack)
+
+
 def _can_train() -> bool:
     return all(map(importlib.util.find_spec, ("torch", "tensorboard", "tomli_w", "matplotlib")))
 
@@ -93,8 +98,7 @@ def _networks(variant: str) -> None:
 
 def _files_used(job: Callable[[], None]) -> set[Path]:
     kernel_cache.said.add(kernel_cache.COMPILING)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["PIQUET_CACHE_DIR"] = folder
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, PIQUET_CACHE_DIR=folder):
         job()
     if kernel_cache.UNWRITABLE in kernel_cache.said:
         raise PiquetError(kernel_cache.UNWRITABLE)
@@ -103,15 +107,11 @@ def _files_used(job: Callable[[], None]) -> set[Path]:
 
 def warm(processes: int = 0, progress: Callable[[float], None] = lambda done: None) -> list[Path]:
     """Compile all that is not yet cached, in this many processes or one a core, and give the cache's files."""
-    jobs: list[Callable[[], None]] = [_search, *(partial(_game, variant) for variant in VARIANTS), _exact]
+    jobs: list[Callable[[], None]] = [_search, _respond, *(partial(_game, variant) for variant in VARIANTS), _exact]
     jobs += [partial(_networks, variant) for variant in VARIANTS[:3] if _can_train()]
     files: set[Path] = set()
-    size = min(len(jobs), whole("processes", processes, 0, 1024) or cores())
-    pool = ProcessPoolExecutor(size, multiprocessing.get_context("spawn"))
-    try:
-        for done, job in enumerate(as_completed([pool.submit(_files_used, each) for each in jobs]), start=1):
-            files |= job.result()
+    with Processes(processes) as workers:
+        for done, used in enumerate(workers.map(_files_used, ((job,) for job in jobs)), start=1):
+            files |= used
             progress(done / len(jobs))
-    finally:
-        pool.shutdown(cancel_futures=True)
     return sorted(files)

@@ -4,18 +4,18 @@ import copy
 import math
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from piquet_agents.belief.deduction import CLUE, SINKS, card_chances, open_places, weigh_hands
 from piquet_agents.belief.legal_actions import adds_up
 from piquet_agents.belief.observation import ASKED_DISCARD, NOT_ASKED, entry, plane, question
-from piquet_agents.belief.sampled_games import MOST_MOVES, imagine
+from piquet_agents.belief.sampled_games import Worlds, imagine
 from piquet_env.cards import ALL_CARDS
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, fraction, seed_key
-from piquet_env.engine.state import blank_game, blank_games
+from piquet_env.engine.state import Game, blank_game, blank_games
 from piquet_env.errors import PiquetError, as_array, brief, flag, whole
 from piquet_env.layout import ROUNDS, SEAT
 from piquet_env.memory import require_memory
@@ -30,12 +30,6 @@ _BYTES_A_WORLD = 420
 class Impossible(PiquetError):
     def __init__(self, *ignored: object) -> None:
         super().__init__("no hand of the opponent's fits this observation; are the options those of its game?")
-
-
-class Worlds(NamedTuple):
-    games: np.ndarray
-    packs: np.ndarray
-    moves: np.ndarray  # padded with -1
 
 
 class Belief:
@@ -85,16 +79,8 @@ class Belief:
 
     @cached_property
     def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
-        places, needed = open_places(self.seen, self.blank)
-        capacity = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
-        if not 0 < capacity <= _MOST_HANDS or not any(entry(self.seen, who, SEAT.elder) for who in range(2)):
-            raise Impossible
-        hands, weights = np.empty(capacity, np.int64), np.empty(capacity)
-        clues = np.zeros(ROUNDS, CLUE)
-        found = weigh_hands(self.seen, self.blank, clues, self._sinks, self.weighted, np.empty(8), hands, weights)
-        if not found:
-            raise Impossible
-        return hands[:found], weights[:found] / weights[:found].sum()
+        hands, weights = possible_hands(self.seen, self.blank, self._sinks, self.weighted)
+        return hands, weights / weights.sum()
 
     @property
     def hands(self) -> np.ndarray:
@@ -173,8 +159,7 @@ class Belief:
         return hands[places]
 
     def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
-        n = len(hands)
-        worlds = Worlds(blank_games(self.config, n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+        worlds = Worlds.blank(self.config, len(hands))
         return worlds, imagine(
             self.seen, hands, self.weighted, self._sinks, key, np.zeros(ROUNDS, CLUE), self.seen.copy(), *worlds
         )
@@ -231,6 +216,20 @@ class Belief:
             )
             for row, moves in enumerate(worlds.moves)
         ]
+
+
+def possible_hands(seen: np.ndarray, blank: Game, sinks: float, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
+    """His hands as they were after the exchange, and their weights, which are not normalised."""
+    places, needed = open_places(seen, blank)
+    capacity = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
+    if not 0 < capacity <= _MOST_HANDS or not any(entry(seen, who, SEAT.elder) for who in range(2)):
+        raise Impossible
+    hands, weights = np.empty(capacity, np.int64), np.empty(capacity)
+    clues = np.zeros(ROUNDS, CLUE)
+    found = weigh_hands(seen, blank, clues, sinks, weighted, np.empty(8), hands, weights)
+    if not found:
+        raise Impossible
+    return hands[:found], weights[:found]
 
 
 def belief_from(seen: np.ndarray, config: Config, weighted: bool) -> Belief:

@@ -3,6 +3,8 @@
 The observer is player 0 in every one.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from piquet_agents.belief.deduction import (
@@ -28,6 +30,7 @@ from piquet_agents.belief.observation import (
 from piquet_agents.heuristic import choose_discards
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
 from piquet_env.cards import COURT_CARDS, CardMask
+from piquet_env.config import Config
 from piquet_env.engine.bits import bit, count, gather, lowest, nth, wide
 from piquet_env.engine.chance import below, fork, fraction
 from piquet_env.engine.declare import rounds_of
@@ -45,11 +48,30 @@ from piquet_env.engine.state import (
     PLAY,
     PROOF,
     Game,
+    blank_games,
 )
-from piquet_env.engine.step import apply, begin, is_legal
+from piquet_env.engine.step import apply, begin, count_legal, is_legal
 from piquet_env.layout import OWN, SEAT
 
 MOST_MOVES = 64  # in one deal
+
+
+class Worlds(NamedTuple):
+    games: np.ndarray
+    packs: np.ndarray
+    moves: np.ndarray  # padded with -1
+
+    @staticmethod
+    def blank(config: Config, n: int) -> "Worlds":
+        return Worlds(blank_games(config, n), np.zeros((n, 32), np.int8), np.full((n, MOST_MOVES), -1, np.int16))
+
+
+class Earlier(NamedTuple):
+    """A row for each decision, in order within each game."""
+
+    games: np.ndarray  # as they stood
+    actions: np.ndarray
+    world: np.ndarray  # a row of the `Worlds`
 
 
 @kernel
@@ -152,6 +174,44 @@ def _known_move(
 
 
 @kernel
+def replay_with(
+    game: Game,
+    seen: np.ndarray,
+    his: tuple[CardMask, CardMask, CardMask],
+    clues: np.ndarray,
+    sinks: float,
+    key: int,
+    script: np.ndarray,
+    moves: np.ndarray,
+    scratch: np.ndarray,
+) -> bool:
+    """Play a blank game in which `his` are the other's hand after the exchange, his discards and his draws.
+
+    It writes the pack to `script[0]`, and the actions to `moves`. False if it does not give the observation back.
+    """
+    hand, out, drawn = his
+    _stack_pack(seen, game, hand & ~drawn | out, drawn, fork(key, 1), script[0])
+    for who in range(2):
+        game.totals[who] = max(0, number(seen, who, SEAT.total, 4) - number(seen, who, SEAT.points, 3))
+    game.stream, game.scripted = fork(key, 2), 1
+    begin(game, own_seat(seen, game), script)
+    game.deal = 100 * wide(seen[OWN.deal]) + 10 * wide(seen[OWN.deal + 1]) + wide(seen[OWN.deal + 2])
+    for move in range(MOST_MOVES):
+        if game.phase >= BETWEEN_DEALS:
+            break
+        action = _known_move(game, seen, clues, out, sinks, fork(key, 3))
+        if not is_legal(game, action):
+            break
+        moves[move] = action
+        apply(game, action)
+    observe_seat(game, game.elder, scratch)
+    differences = 0
+    for place in range(len(seen)):
+        differences |= scratch[place] ^ seen[place]
+    return differences == 0
+
+
+@kernel
 def imagine(
     seen: np.ndarray,
     hands: np.ndarray,
@@ -177,24 +237,34 @@ def imagine(
             out, drawn = _his_exchange(seen, game, hand, weighted, fork(own_key, 0))
         else:
             hand, out, drawn = _dealt_afresh(seen, game, fork(own_key, 0))
-        _stack_pack(seen, game, hand & ~drawn | out, drawn, fork(own_key, 1), packs[row])
-        for who in range(2):
-            game.totals[who] = max(0, number(seen, who, SEAT.total, 4) - number(seen, who, SEAT.points, 3))
-        game.stream, game.scripted = fork(own_key, 2), 1
-        begin(game, own_seat(seen, game), packs[row : row + 1])
-        game.deal = 100 * wide(seen[OWN.deal]) + 10 * wide(seen[OWN.deal + 1]) + wide(seen[OWN.deal + 2])
-        for move in range(MOST_MOVES):
-            if game.phase >= BETWEEN_DEALS:
-                break
-            action = _known_move(game, seen, clues, out, sinks, fork(own_key, 3))
-            if not is_legal(game, action):
-                break
-            moves[row, move] = action
-            apply(game, action)
-        observe_seat(game, game.elder, scratch)
-        differences = 0
-        for place in range(len(seen)):
-            differences |= scratch[place] ^ seen[place]
-        if differences:
+        script = packs[row : row + 1]
+        if not replay_with(game, seen, (hand, out, drawn), clues, sinks, own_key, script, moves[row], scratch):
             return False
     return True
+
+
+@kernel
+def _earlier(worlds: Worlds, own: bool, scratch: np.ndarray, out: Earlier) -> int:
+    game, found = scratch[0], 0
+    for row in range(len(worlds.games)):
+        scratch[0] = worlds.games[row]
+        observer = wide(game.elder)
+        for side in range(2):
+            game.totals[side] -= game.points[side]
+        begin(game, observer, worlds.packs[row : row + 1])
+        for action in worlds.moves[row]:
+            if action < 0:
+                break
+            if (game.turn == observer) == own and count_legal(game) > 1:
+                out.games[found], out.actions[found], out.world[found] = game, action, row
+                found += 1
+            apply(game, action)
+    return found
+
+
+def earlier_decisions(worlds: Worlds, own: bool) -> Earlier:
+    """The unforced decisions that the observer, or else his opponent, has made in these games."""
+    capacity = int(np.count_nonzero(worlds.moves >= 0))
+    out = Earlier(np.empty(capacity, worlds.games.dtype), np.empty(capacity, np.int64), np.empty(capacity, np.int64))
+    found = _earlier(worlds, own, np.empty(1, worlds.games.dtype), out)
+    return Earlier(*(each[:found] for each in out))

@@ -146,7 +146,7 @@ class ExactGame:
         if not is_cheap(agent) and self.config.pack != "tiny":
             raise PiquetError(
                 "this agent has no `probabilities` or is not `cheap`, and only the tiny pack is small enough to ask "
-                "it about every position: use --pack tiny, or --bound for a lower bound"
+                "it about every position: use --pack tiny, or --responder search for a lower bound"
             )
         if not hasattr(agent, "probabilities"):
             agent = Frequencies(agent, repeats)

@@ -8,8 +8,10 @@ import numpy as np
 
 from piquet_agents.belief.hands import Belief, Worlds, belief_from
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, plane, question
+from piquet_agents.belief.sampled_games import earlier_decisions
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.shipped import selfplay_1
+from piquet_agents.positions import shown_to_movers
 from piquet_agents.search.pimc import solved_values
 from piquet_agents.search.racing import likely_discards, race
 from piquet_agents.search.searcher import Searcher
@@ -17,10 +19,7 @@ from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
 from piquet_env.engine.exchange import discarded_by
-from piquet_env.engine.jit import kernel
-from piquet_env.engine.observe import observe_seat, write_mask
 from piquet_env.engine.state import PLAY
-from piquet_env.engine.step import apply, begin, count_legal
 from piquet_env.errors import real, whole
 from piquet_env.layout import OWN, SEAT
 
@@ -28,29 +27,6 @@ _PROPOSALS = 6
 _BY_RULE_OF_THUMB = 20  # in about one hand in twenty, the best discard is not on the network's shortlist
 _PLAYOUTS_A_SAMPLE = 400
 _SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
-
-
-@kernel
-def _his_decisions(
-    worlds: Worlds, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, owners: np.ndarray
-) -> int:
-    """Replay each game, and write out the opponent's unforced cards. `masks` comes in as zeros."""
-    found = 0
-    for row in range(len(worlds.games)):
-        game, me = worlds.games[row], worlds.games[row].elder
-        for side in range(2):
-            game.totals[side] -= game.points[side]
-        begin(game, me, worlds.packs[row : row + 1])
-        for action in worlds.moves[row]:
-            if action < 0:
-                break
-            if game.turn != me and game.phase == PLAY and count_legal(game) > 1 and found < len(actions):
-                observe_seat(game, game.turn, observations[found])
-                write_mask(game, masks[found])
-                actions[found], owners[found] = action, row
-                found += 1
-            apply(game, action)
-    return found
 
 
 class ExpertAgent(Searcher):
@@ -75,14 +51,12 @@ class ExpertAgent(Searcher):
         return self.network.policy(seen[None], mask)[0, legal]
 
     def _likelihoods(self, worlds: Worlds) -> np.ndarray:
-        capacity = 12 * len(worlds.games)
-        observations = np.empty((capacity, self.config.observation_size), np.int8)
-        masks, (actions, owners) = np.zeros((capacity, FIRST_DISCARD), np.int8), np.empty((2, capacity), np.int64)
-        found = _his_decisions(worlds, observations, masks, actions, owners)
-        legal = masks[:found].view(bool)
-        chances = self.network.policy(observations[:found], legal)[np.arange(found), actions[:found]]
+        earlier = earlier_decisions(worlds, own=False)
+        cards = np.flatnonzero(earlier.games["phase"] == PLAY)
+        observations, legal = shown_to_movers(earlier.games.take(cards), self.config, FIRST_DISCARD)
+        chances = self.network.policy(observations, legal)[np.arange(len(cards)), earlier.actions[cards]]
         chances = (1 - _SURPRISE) * chances + _SURPRISE / legal.sum(axis=1)
-        return np.exp(np.bincount(owners[:found], np.log(chances), len(worlds.games)))
+        return np.exp(np.bincount(earlier.world[cards], np.log(chances), len(worlds.games)))
 
     def _card_values(self, belief: Belief, key: int) -> np.ndarray:
         which, weights = np.arange(len(belief.hands)), belief.weights
@@ -93,14 +67,16 @@ class ExpertAgent(Searcher):
             weights = weights * self._likelihoods(belief.worlds(len(which), key, which))
         return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
 
+    def likely_discards(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
+        """The sets of cards that are worth trying."""
+        likeliest = legal[np.argsort(-self._prior(seen, legal), kind="stable")[:_PROPOSALS]]
+        proposed = [discarded_by(int(self.blank["pack"]), gather(seen, OWN.hand), action) for action in likeliest]
+        return np.union1d(proposed, likely_discards(seen, self.blank, legal, _BY_RULE_OF_THUMB))
+
     def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
-        prior = self._prior(belief.seen, legal)
-        hand, pack = gather(belief.seen, OWN.hand), int(self.blank["pack"])
-        proposed = [
-            discarded_by(pack, hand, action) for action in legal[np.argsort(-prior, kind="stable")[:_PROPOSALS]]
-        ]
-        sets = np.union1d(proposed, likely_discards(belief.seen, self.blank, legal, _BY_RULE_OF_THUMB))
-        finalists, values = race(belief, sets, _PLAYOUTS_A_SAMPLE * self.samples, key)
+        finalists, values = race(
+            belief, self.likely_discards(belief.seen, legal), _PLAYOUTS_A_SAMPLE * self.samples, key
+        )
         return int(finalists[values.argmax()])
 
     def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:

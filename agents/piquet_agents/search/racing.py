@@ -7,6 +7,7 @@ from piquet_agents.belief.observation import discard_bounds, own_seat
 from piquet_agents.heuristic import choose_discards, keeping_worth
 from piquet_agents.search.playouts import lead_of, play_out
 from piquet_agents.threads import in_pieces
+from piquet_env.config import Config
 from piquet_env.engine.bits import bit, count, gather, lowest, wide
 from piquet_env.engine.exchange import discarded_by, draw, put_out
 from piquet_env.engine.holdings import point_suit
@@ -71,10 +72,14 @@ def _outcomes(worlds: np.ndarray, choice: int, spare: np.ndarray, scratch: np.nd
 
 def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:
     """[choices, games]: the points still to come after each choice, all on the same sampled games."""
-    worlds, out = belief.worlds(games, key).games, np.empty((len(choices), games))
-    spare, scratch = worlds[:1].copy(), belief.seen.copy()
+    return outcomes_in(belief.worlds(games, key).games, choices, belief.config)
+
+
+def outcomes_in(worlds: np.ndarray, choices: np.ndarray, config: Config) -> np.ndarray:
+    out = np.empty((len(choices), len(worlds)))
+    spare, scratch = np.empty(1, worlds.dtype), np.empty(config.observation_size, np.int8)
     for choice, results in zip(choices, out, strict=True):
-        for piece in in_pieces(games, 10_000):
+        for piece in in_pieces(len(worlds), 10_000):
             _outcomes(worlds[piece], choice, spare, scratch, results[piece])
     return out
 

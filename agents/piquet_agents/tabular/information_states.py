@@ -9,8 +9,8 @@ from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat
-from piquet_env.engine.state import OVER, Game
-from piquet_env.engine.step import apply, count_legal, nth_legal
+from piquet_env.engine.state import Game
+from piquet_env.engine.step import count_legal
 from piquet_env.errors import PiquetError
 
 EMPTY_SEQUENCES = 2  # sequences 0 and 1 are elder's and younger's before either has chosen
@@ -72,12 +72,6 @@ def number_of(index: Index, key: int, actions: int) -> int:
 def state_of(index: Index, game: Game, scratch: np.ndarray) -> int:
     observe_seat(game, game.turn, scratch)
     return number_of(index, digest(scratch), count_legal(game))
-
-
-@kernel
-def skip_forced(game: Game) -> None:
-    while game.phase != OVER and count_legal(game) == 1:
-        apply(game, nth_legal(game, 0))
 
 
 @kernel

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from piquet_agents.positions import skip_forced
 from piquet_agents.storage import read_tensors, write_tensors
-from piquet_agents.tabular.information_states import LONGEST_GAME, Index, skip_forced, state_of
+from piquet_agents.tabular.information_states import LONGEST_GAME, Index, state_of
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide

@@ -1,0 +1,1 @@
+"""A best response that searches: its posterior over the hidden cards, its search, and the games that score it."""

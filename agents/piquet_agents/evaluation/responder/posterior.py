@@ -1,0 +1,196 @@
+"""What the target's cards are, given that all his moves came from his own policy.
+
+A posterior is a set of whole games with weights. From one of the responder's decisions to the next, each game makes the
+responder's move and then the target's, and is kept if it still gives the observation. On a small pack the set starts as
+every deal, and so is exact. On a large one it starts as a sample, and is topped up at each decision by importance
+sampling: hands that fit the calls and cards are proposed, and weighted by the target's chance of playing them so.
+"""
+
+import math
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from piquet_agents.belief.deduction import (
+    CLUE,
+    SINKS,
+    discard_chance,
+    may_have_discarded,
+    must_have_drawn,
+    read_clues,
+    unplaced,
+)
+from piquet_agents.belief.hands import possible_hands, spaced
+from piquet_agents.belief.observation import entry, own_seat
+from piquet_agents.belief.sampled_games import Worlds, earlier_decisions, replay_with
+from piquet_agents.evaluation.responder.oracles import Asking, Oracle
+from piquet_agents.evaluation.responder.tree import Rows, let_target_move
+from piquet_agents.positions import joined, shown_to_movers
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.cards import CardMask, cards_in
+from piquet_env.config import Config
+from piquet_env.engine.bits import bit, count, gather, nth
+from piquet_env.engine.chance import fork, fraction
+from piquet_env.engine.holdings import point_suit
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.state import ELDER, EXCHANGE, OVER, Game, blank_game, blank_games
+from piquet_env.engine.step import begin
+from piquet_env.layout import OWN, ROUNDS, SEAT
+
+_MOST_DEALS_LISTED = 2000
+_POWER = 0.75  # flattens the proposals, whose model of an opponent is only a rule of thumb
+_SURPRISE = 1e-4  # the weight left to a move that the target would not make, so that some game is always left
+_BATCHES = 6  # of proposals, at most, in one top-up
+
+
+class Posterior(NamedTuple):
+    games: np.ndarray
+    weights: np.ndarray
+    squares: np.ndarray  # of the weights of the samples that were merged into each game; 0 if it is exact
+
+    @property
+    def effective_size(self) -> float:
+        """How many equal samples the weights are worth (Kish)."""
+        return self.weights.sum() ** 2 / self.squares.sum() if self.squares.any() else math.inf
+
+
+def can_list_deals(config: Config) -> bool:
+    hand, stock = config.dealt.hand, config.dealt.stock
+    return math.comb(hand + stock, hand) * math.factorial(stock) <= _MOST_DEALS_LISTED
+
+
+@kernel
+def _deal_all(games: np.ndarray, packs: np.ndarray) -> None:
+    for row in range(len(games)):
+        games[row].scripted = 1
+        begin(games[row], ELDER, packs[row : row + 1])
+
+
+def deals_around(seen: np.ndarray, config: Config, samples: int | None, key: int) -> np.ndarray:
+    """Games that have just been dealt, in which the observer has this hand: a sample of them, or all."""
+    hand, size = gather(seen, OWN.hand), config.dealt.hand
+    unseen, generator = cards_in(config.dealt.cards & ~hand), np.random.default_rng(key)
+    if samples is None:
+        hands = combinations(unseen, size)
+        rest = np.array([his + stock for his in hands for stock in permutations(sorted({*unseen} - {*his}))])
+    else:
+        rest = generator.permuted(np.tile(unseen, (samples, 1)), axis=1)
+    packs, games = np.zeros((len(rest), 32), np.int8), blank_games(config, len(rest))
+    at = 0 if seen[OWN.end + SEAT.elder] else size
+    packs[:, : size + len(unseen)] = np.hstack([rest[:, :at], np.tile(cards_in(hand), (len(rest), 1)), rest[:, at:]])
+    _deal_all(games, packs)
+    games["episode"] = generator.integers(2**28, 2**29, len(games))  # beyond any real deal's number
+    return games
+
+
+def followed(
+    before: Posterior, action: int, seen: np.ndarray, target: Oracle, exact: bool, key: int
+) -> Asking[Posterior]:
+    """After the responder's action (-1 at the start) and the target's moves: the games that give `seen`."""
+    seat, size = 0 if seen[OWN.end + SEAT.elder] else 1, len(before.games)
+    rows = Rows.of(before.games).after(np.arange(size), np.full(size, action))
+    rows = yield from let_target_move(rows, seat, target, 1.0, math.inf if exact else 16 * size, key)
+    shown = shown_to_movers(rows.games, target.config, FIRST_DISCARD)[0]
+    rows = rows.take(np.flatnonzero((shown == seen).all(axis=1) & (rows.games["phase"] != OVER)))
+    return Posterior(rows.games, before.weights[rows.world] * rows.reach, before.squares[rows.world] * rows.reach**2)
+
+
+@kernel
+def _draw_subset(
+    cards: CardMask, size: int, kept: bool, hand: CardMask, elder: bool, key: int, sums: np.ndarray
+) -> tuple[CardMask, float]:
+    """Some of these cards, and the chance of drawing just those: his discards or, if `kept`, his draws.
+
+    Each is drawn in proportion to the product of its cards' odds. `sums[i, n]` sums that over the subsets of `n`
+    among the first `i` cards, and the last column holds the odds.
+    """
+    point, length = point_suit(hand), count(cards)
+    for chosen in range(size + 1):
+        sums[0, chosen] = chosen == 0
+    for place in range(length):
+        chance = discard_chance(nth(cards, place), hand, point, elder)
+        odds = sums[place, -1] = (1 / (1 - chance) if kept else chance) ** _POWER
+        for chosen in range(size + 1):
+            sums[place + 1, chosen] = sums[place, chosen] + (odds * sums[place, chosen - 1] if chosen else 0.0)
+    subset, chance = 0, 1 / sums[length, size]
+    for place in range(length - 1, -1, -1):
+        left = size - count(subset)
+        if left and fraction(fork(key, place)) * sums[place + 1, left] >= sums[place, left]:
+            subset, chance = subset | bit(nth(cards, place)), chance * sums[place, -1]
+    return subset, chance
+
+
+@kernel
+def _propose(
+    seen: np.ndarray,
+    blank: Game,
+    hands: np.ndarray,
+    key: int,
+    clues: np.ndarray,
+    sums: np.ndarray,
+    scratch: np.ndarray,
+    worlds: Worlds,
+    weights: np.ndarray,
+) -> None:
+    """A game for each of his hands. Its weight is divided by the chance of its exchange, or is 0 if it cannot be."""
+    read_clues(seen, blank, clues)
+    pool, draws, elder = unplaced(seen, blank), entry(seen, 1, SEAT.draws), own_seat(seen, blank) != ELDER
+    for row in range(len(hands)):
+        hand, own_key = hands[row], fork(key, row)
+        known = must_have_drawn(hand, seen)
+        out, first = _draw_subset(
+            may_have_discarded(hand, seen, pool), draws, False, hand, elder, fork(own_key, 4), sums
+        )
+        drawn, second = _draw_subset(hand & ~known, draws - count(known), True, hand, elder, fork(own_key, 5), sums)
+        his, script = (hand, out, known | drawn), worlds.packs[row : row + 1]
+        fits = replay_with(worlds.games[row], seen, his, clues, SINKS, own_key, script, worlds.moves[row], scratch)
+        weights[row] = weights[row] / (first * second) if fits else 0.0
+
+
+def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.ndarray]:
+    """In each game, the target's chance of his discards, or else of all his other moves."""
+    earlier = earlier_decisions(worlds, own=False)
+    asked = np.flatnonzero((earlier.games["phase"] == EXCHANGE) == exchanging)
+    if not len(asked):
+        return np.ones(len(worlds.games))
+    chances = (yield target, earlier.games.take(asked)).chance_of(earlier.actions[asked])
+    floor = _SURPRISE / (target.config.num_actions if exchanging else 1)
+    return np.exp(np.bincount(earlier.world[asked], np.log(np.maximum(chances, floor)), len(worlds.games)))
+
+
+def topped_up(before: Posterior, seen: np.ndarray, target: Oracle, wanted: int, key: int) -> Asking[Posterior]:
+    """With about `wanted` more games whose discards have been put to the target, which is the costly question.
+
+    The proposals' weights are not normalised, so each earlier sample counts as much as a new one.
+    """
+    config, blank, parts = target.config, blank_game(target.config), [before]
+    hands, odds = possible_hands(seen, blank, SINKS, True)
+    odds **= _POWER
+    buffers = np.zeros(ROUNDS, CLUE), np.empty((33, 10)), seen.copy()
+    left = wanted
+    for batch in range(_BATCHES):
+        which, worlds = spaced(odds / odds.sum(), wanted, fork(key, 2 * batch)), Worlds.blank(config, wanted)
+        weights = 1 / odds[which]
+        _propose(seen, blank, hands[which], fork(key, 2 * batch + 1), *buffers, worlds, weights)
+        played = (yield from _likelihoods(worlds, False, target)) * (weights > 0)
+        if not played.any():
+            continue
+        # Only the games that explain his calls and cards about as well as any are worth the costly question.
+        kept = np.flatnonzero(played >= 10 * _SURPRISE * played.max())
+        worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
+        weights = weights[kept] * played[kept] * (yield from _likelihoods(worlds, True, target))
+        parts.append(Posterior(worlds.games, weights, weights**2))
+        if (left := left - len(kept)) < wanted / 3:
+            break
+    return _merged(Posterior(*map(joined, zip(*parts, strict=True))))
+
+
+def _merged(samples: Posterior) -> Posterior:
+    """One game for each hand, discards and calls of the target's. They differ only in which of his cards he drew."""
+    games = samples.games
+    facts = np.hstack([games[name].reshape(len(games), -1).astype(np.int64) for name in ("hands", "discards", "calls")])
+    _, examples, groups = np.unique(facts, axis=0, return_index=True, return_inverse=True)
+    weights, squares = (np.bincount(groups.ravel(), each) for each in samples[1:])
+    kept = np.flatnonzero(weights >= 1e-2 * _SURPRISE * weights.max())
+    return Posterior(games.take(examples[kept]), weights[kept], squares[kept])

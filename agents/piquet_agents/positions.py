@@ -1,0 +1,49 @@
+"""Arrays of the engine's records, as search uses them: showing each to its mover, and moving them all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from piquet_env.actions import FIRST_DISCARD
+from piquet_env.config import Config
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.observe import observe_seat, write_mask
+from piquet_env.engine.state import BETWEEN_DEALS, Game
+from piquet_env.engine.step import apply, count_legal, nth_legal, wants_set
+
+
+@kernel
+def _show(games: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+    for row in range(len(games)):
+        observe_seat(games[row], games[row].turn, observations[row])
+        if masks.shape[1] > FIRST_DISCARD or not wants_set(games[row]):
+            write_mask(games[row], masks[row])
+
+
+def shown_to_movers(games: np.ndarray, config: Config, width: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Observations and boolean masks. A `width` of `FIRST_DISCARD` leaves the discard sets out."""
+    observations = np.empty((len(games), config.observation_size), np.int8)
+    masks = np.zeros((len(games), width or config.num_actions), np.int8)
+    _show(games, observations, masks)
+    return observations, masks.view(bool)
+
+
+@kernel
+def skip_forced(game: Game) -> None:
+    while game.phase < BETWEEN_DEALS and count_legal(game) == 1:
+        apply(game, nth_legal(game, 0))
+
+
+@kernel
+def move_all(games: np.ndarray, actions: np.ndarray, and_forced: bool) -> None:
+    """Take a legal action in each game, or none where it is negative; and perhaps the forced moves after it."""
+    for row in range(len(games)):
+        if actions[row] >= 0:
+            apply(games[row], actions[row])
+        if and_forced:
+            skip_forced(games[row])
+
+
+def joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """`np.concatenate`, which would copy records field by field."""
+    return np.concatenate([each.view(np.uint8) for each in parts]).view(parts[0].dtype)
