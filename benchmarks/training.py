@@ -10,9 +10,9 @@ from common import IMAGES, best_rates, main, read, row, trained
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from piquet_agents.base import cores
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.plots import band, new_figure, save_figure
+from piquet_agents.threads import cores
 from piquet_agents.workers import Workers
 from piquet_env import Config
 from piquet_train.ppo import Ppo

@@ -37,13 +37,28 @@ def layers(width: int) -> dict[str, tuple[int, int]]:
     return {"judge_hidden": (width, width // 2), "judge_out": (width // 2, 2)}
 
 
+@kernel
+def _shortlist(logits: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        scores, listed, size, bar = logits[row], out[row], 0, -np.inf
+        for action in range(np.uint64(FIRST_DISCARD), np.uint64(len(scores))):
+            if scores[action] > bar:
+                size = min(size + 1, len(listed))
+                place = size - 1
+                while place and scores[listed[place - 1]] < scores[action]:
+                    listed[place] = listed[place - 1]
+                    place -= 1
+                listed[place] = action
+                bar = scores[listed[-1]] if size == len(listed) else -np.inf
+        for place in range(size, len(listed)):
+            listed[place] = listed[0]
+
+
 def shortlist(logits: np.ndarray) -> np.ndarray:
     """[n, SHORTLIST]: the likeliest discard actions, best first. The best fills in where too few are legal."""
-    sets = logits[:, FIRST_DISCARD:]
-    length = min(SHORTLIST, sets.shape[1])
-    columns = np.argpartition(sets, -length, axis=1)[:, -length:]
-    columns = np.take_along_axis(columns, np.argsort(-np.take_along_axis(sets, columns, 1), kind="stable"), 1)
-    return FIRST_DISCARD + np.where(np.isfinite(np.take_along_axis(sets, columns, 1)), columns, columns[:, :1])
+    actions = np.full((len(logits), min(SHORTLIST, logits.shape[1] - FIRST_DISCARD)), FIRST_DISCARD)
+    _shortlist(logits, actions)
+    return actions
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 
 from piquet_agents.base import Agent, Policy, digest
 from piquet_agents.belief.hands import belief_from, spaced
-from piquet_agents.belief.observation import ASKED_DISCARD, question
+from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, question
 from piquet_agents.belief.sampled_games import earlier_decisions
 from piquet_agents.evaluation.responder.oracles import Asking, Oracle, together
 from piquet_agents.evaluation.responder.posterior import Posterior, can_list_deals, deals_around, followed, topped_up
@@ -23,12 +23,13 @@ from piquet_env.engine.state import EXCHANGE, blank_games
 from piquet_env.layout import OWN
 
 # The work at one decision, for each of `samples`.
-_POSITIONS = 150  # to ask about in the tree
-_PROPOSALS = 4  # to top the posterior up with
+_POSITIONS = 120  # to ask about in the tree
+_PROPOSALS = 10  # to top the posterior up with
 _PLAYOUTS = 400  # by the heuristic, to rank the discards
 _WHERE_EXACT = 50  # times as many positions where every deal is listed, as positions then recur and are remembered
 
-_CAUTION = 0.7  # the standard errors by which a choice must beat the guide's
+# The standard errors by which a choice must beat the guide's. A call's outcomes have long tails, such as a repique.
+_CAUTION, _CAUTION_IN_CALLS = 0.7, 1.5
 _WIDEST = 12  # actions that the tree takes; more discards than this are first ranked by playouts
 _PLAYOUT_ERROR = 1.0  # in points: about how far the heuristic's playouts misjudge one discard beside another
 _NEGLIGIBLE = 5e-4  # of the posterior
@@ -92,7 +93,7 @@ class Responder(Agent):
         key, exchanged = self._key(seen, 0), question(seen) > ASKED_DISCARD
         earlier = earlier_decisions(belief_from(seen, self.config, True).worlds(1, key), own=True)
         if not len(earlier.games):
-            games = deals_around(seen, self.config, None if self.exact else _PROPOSALS * self.samples // 2, key)
+            games = deals_around(seen, self.config, None if self.exact else 2 * self.samples, key)
             before, action = Posterior(games, np.ones(len(games)), np.full(len(games), 1.0 - self.exact)), -1
         elif self.exact or earlier.games["phase"][-1] != EXCHANGE:
             before = yield from self.posterior(shown_to_movers(earlier.games[-1:], self.config, FIRST_DISCARD)[0][0])
@@ -123,7 +124,8 @@ class Responder(Agent):
         budget, key = _POSITIONS * scale * self.endings, self._key(seen, 2)
         values = yield from search(worlds, legal, self.target, self.guide, budget, 1 / scale, key)
         gains, errors = _gains(values - values[(legal == usual).argmax()], worlds.reach, size)
-        best = (gains - _CAUTION * errors + 1e-9 * (legal == usual)).argmax()
+        caution = _CAUTION if question(seen) >= ASKED_LEAD else _CAUTION_IN_CALLS
+        best = (gains - caution * errors + 1e-9 * (legal == usual)).argmax()
         return Decision(int(legal[best]), float(gains[best] - gains[(legal == own).argmax()]))
 
     def _discard(

@@ -39,8 +39,9 @@ from piquet_env.engine.step import begin
 from piquet_env.layout import OWN, ROUNDS, SEAT
 
 _MOST_DEALS_LISTED = 2000
-_POWER = 0.75  # flattens the proposals, whose model of an opponent is only a rule of thumb
+_POWER = 0.9  # flattens the proposals, whose model of an opponent is only a rule of thumb
 _SURPRISE = 1e-4  # the weight left to a move that the target would not make, so that some game is always left
+_PRIOR_SAMPLES = 2.0  # what the proposals' own weights count for, so that a hand is not ruled out by chance
 _BATCHES = 6  # of proposals, at most, in one top-up
 
 
@@ -180,6 +181,8 @@ def topped_up(before: Posterior, seen: np.ndarray, target: Oracle, wanted: int, 
         kept = np.flatnonzero(played >= 10 * _SURPRISE * played.max())
         worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
         weights = weights[kept] * played[kept] * (yield from _likelihoods(worlds, True, target))
+        prior = odds[which[kept]] ** (1 / _POWER - 1) * played[kept]
+        weights += _PRIOR_SAMPLES * prior / prior.sum() * (weights @ weights) / weights.sum()
         parts.append(Posterior(worlds.games, weights, weights**2))
         if (left := left - len(kept)) < wanted / 3:
             break
