@@ -5,18 +5,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from common import RUNS, trained
+from common import IMAGES, RUNS, main, row, trained
 
 from piquet_agents import load
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.exact import ExactGame, Frequencies, exploitability
+from piquet_agents.evaluation.exact import ExactGame, exploitability
 from piquet_agents.evaluation.exploit import SAMPLES, exploit
 from piquet_agents.evaluation.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.oracles import Actor, by_sets
 from piquet_agents.evaluation.responder.referee import score
-from piquet_agents.tabular.values import payoffs, realise
 from piquet_agents.workers import Processes
 from piquet_env import Config
 from piquet_env.files import write_text
@@ -103,26 +101,14 @@ def budgets() -> None:
     save_figure(figure, IMAGES / "bound.png")
 
 
-def _exact_value(game: ExactGame, responder: Responder, target: Any) -> float:
-    """Averaged over the seats."""
-    reaches, worth, total = np.zeros((2, game.sequences)), np.empty(game.sequences), 0.0
-    for reach, agent in zip(reaches, (Frequencies(responder, 1), target), strict=True):
-        behaviour = game.behaviour(agent)
-        for seat in range(2):
-            realise(game.form, seat, behaviour, reach)
-    for seat in range(2):
-        payoffs(game.form, seat, reaches[1], worth)
-        total += worth @ reaches[0] / 2
-    return total
-
-
 def coverage() -> None:
     """how many of 200 intervals, each of 200 deals of the tiny pack, hold the responder's exact value"""
     config, game = Config(pack="tiny"), ExactGame(pack="tiny")
     for name in ("random", "heuristic"):
         target = by_sets(load(name, config=config), config)
         responder, actor = Responder(target, target, 0, SAMPLES), Actor(target)
-        truth, found = _exact_value(game, responder, target), score(responder, actor, actor, SEED, range(200 * 200))
+        truth = (game.value(responder, target) - game.value(target, responder)) / 2
+        found = score(responder, actor, actor, SEED, range(200 * 200))
         intervals = map(Estimate.of, (found.won - found.luck).mean(axis=1).reshape(200, 200))
         row(f"`{name}`", f"{truth:.3f}", sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in intervals))
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import torch
-from common import IMAGES, best_rates, main, read, row, trained
+from common import best_rates, main, read, row, trained
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_agents.threads import cores
 from piquet_agents.workers import Workers
 from piquet_env import Config
@@ -53,18 +52,9 @@ def _closing(folder: Path) -> list[Estimate]:
 
 def learning() -> None:
     """from scratch on one thread: decisions, then the closing report against random and heuristic"""
-    figure, (axes,) = new_figure(width=7.5, height=4)
     for algorithm, seed in (("ppo", 1), ("ppo", 2), ("ppo", 3), ("mmd", 1), ("sb3", 1), ("nfsp", 1)):
         folder = full_pack_run(algorithm, seed)
         row(f"`{algorithm}`", seed, f"{read(folder, 'report')['steps'] / 1e6:.1f} M", *_closing(folder))
-        if seed == 1:
-            points = read(folder, "curve")["points"]
-            times, means, widths = ([at[key] for at in points] for key in ("seconds", "heuristic", "heuristic_ci95"))
-            band(axes, times, means, widths, algorithm)
-    axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(xlabel="seconds of training on one core", ylabel="points a deal against heuristic")
-    axes.legend(frameon=False)
-    save_figure(figure, IMAGES / "trainers.png")
 
 
 def variants() -> None:

@@ -90,7 +90,7 @@ def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> S
 
 def checked_scripts(config: Config, scripts: Any, games: np.ndarray) -> np.ndarray:
     """A `Start`'s packs from outside, refused unless these games can deal from them."""
-    scripts = np.require(scripts, requirements="CW")
+    scripts = np.require(scripts, requirements=["C", "W"])
     if scripts.dtype != np.int8 or scripts.ndim != 3 or scripts.shape[::2] not in ((1, 32), (len(games), 32)):
         raise PiquetError("its given deals are not packs")
     cards, needed = cards_in(config.dealt.cards), games["scripted"]

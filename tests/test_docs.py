@@ -16,11 +16,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BRIEFLY = {
     "train": "--steps 1 --curve-deals 0 --report-deals 1 --workers 0 --ray-address=",
     "arena": "--deals 2 --workers 0 --ray-address=",
-    "exploit": "--steps 1 --deals 2 --repeats 1",
+    "exploit": "--deals 2 --repeats 1",
     "benchmark": "--packs tiny --no-bound",
     "advise": "--samples 8",
     "play": "--no-browser",
     "replay": "",
+    "warm": "",
 }
 
 
@@ -41,7 +42,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatc
         elif language == "sh":
             for line in code.replace("\\\n", "").replace("--pack small", "--pack tiny").splitlines():
                 if (words := shlex.split(line, comments=True))[:1] == ["piquet"]:
-                    piquet(*words[1:], *BRIEFLY[words[1]].split())
+                    piquet(*words[1:], *BRIEFLY[words[1]].split(), *["--steps=1"] * ("ppo" in words[3:]))
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()

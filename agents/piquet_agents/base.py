@@ -178,7 +178,7 @@ class Policy(Agent):
 def _where_asked(answer: Callable[..., np.ndarray], passes: Callable[[], np.ndarray], *rows: np.ndarray) -> np.ndarray:
     """`answer(*rows)`, but for those observations, such as a finished game's, that ask for nothing."""
     asked = rows[0][:, OWN.asked : OWN.over].any(axis=1)
-    if len(asked) and asked.all():
+    if asked.size and asked.all():
         return answer(*rows)
     answers = passes()
     if asked.any():

@@ -83,8 +83,8 @@ def _widened(kinds: Any) -> tuple[Any, ...]:
 
 def _layout(kind: Any) -> object:
     """A type's name, with the field names that numba leaves out of a named tuple's."""
-    if isinstance(kind, types.BaseTuple):
-        return getattr(kind, "fields", ()), [_layout(each) for each in kind]
+    if hasattr(kind, "types"):
+        return getattr(kind, "fields", ()), [_layout(each) for each in kind.types]
     return str(kind)
 
 
@@ -140,7 +140,7 @@ class Kernel(CPUDispatcher):
 
     @cached_property
     def _flags(self) -> Any:
-        flags = compiler.Flags()
+        flags: Any = compiler.Flags()
         cpu_target.options.parse_as_flags(flags, self.targetoptions)
         flags.no_compile, flags.noalias = True, flags.forceinline
         return flags
@@ -177,5 +177,5 @@ class Kernel(CPUDispatcher):
             _codegen.set_env(f"{symbol}_environment", environment)
             address = _engine.get_function_address(symbol)
             self._loaded[digest] = _make_function(sys.modules[__name__], name, "", address, environment, (code,))
-        self._insert([kind._code for kind in given], self._loaded[digest], False)
+        self._insert([kind._code for kind in given], self._loaded[digest], False)  # type: ignore[attr-defined]
         return self._loaded[digest]

@@ -26,7 +26,13 @@ _SELF_PLAY: dict[str, Any] = {
     "optimizer": "muon", "learning_rate": 1e-2, "games": 1024, "chunks": 1, "minibatch": 4096, "epochs": 1,
     "gae_lambda": 0.8, "clip": 0.2, "entropy": 0.03, "final_entropy": 0.005,
 }  # fmt: skip
-_RESPONSE = {"games": 512, "minibatch": 1024, "optimizer": "adam", "learning_rate": 4e-3, "final_entropy": 0.002}
+_RESPONSE: dict[str, Any] = {
+    "games": 512,
+    "minibatch": 1024,
+    "optimizer": "adam",
+    "learning_rate": 4e-3,
+    "final_entropy": 0.002,
+}
 _GENTLE: dict[str, Any] = {"learning_rate": 3e-4, "entropy": 0.005}  # for a network that already plays well
 _SELF_PLAY_STEPS = 50  # for each one against a search agent
 

@@ -198,10 +198,35 @@ class ExactGame:
             vars(first).update(method="sampled", repeats=repeats, spread=float(spread))
         return first
 
-    def _evaluation(self, behaviour: np.ndarray) -> Evaluation:
-        reach, worth, responses = np.zeros(self.sequences), np.empty(self.sequences), []
+    def value(self, elder: Any, younger: Any) -> float:
+        """Compute what one agent wins from another.
+
+        Args:
+            elder: An agent with `probabilities` or, on the tiny pack, one whose choices never vary.
+            younger: Another.
+
+        Returns:
+            Elder's expected points.
+
+        Raises:
+            PiquetError: As for `behaviour`, or an agent's choices vary and it has no `probabilities`.
+        """
+        behaviours = [self.behaviour(each) for each in (elder, younger)]
+        for agent, behaviour in zip((elder, younger), behaviours, strict=True):
+            if not hasattr(agent, "probabilities") and (behaviour % 1).any():
+                raise PiquetError("an exact value needs `probabilities` from an agent whose choices vary")
+        worth = np.empty(self.sequences)
+        payoffs(self.form, ELDER, self._reach(behaviours[YOUNGER]), worth)
+        return float(worth @ self._reach(behaviours[ELDER])) * self.played.stake
+
+    def _reach(self, behaviour: np.ndarray) -> np.ndarray:
+        reach = np.zeros(self.sequences)
         for seat in (ELDER, YOUNGER):
             realise(self.form, seat, behaviour, reach)
+        return reach
+
+    def _evaluation(self, behaviour: np.ndarray) -> Evaluation:
+        reach, worth, responses = self._reach(behaviour), np.empty(self.sequences), []
         for seat in (ELDER, YOUNGER):
             payoffs(self.form, seat, reach, worth)
             if seat == ELDER:
