@@ -29,7 +29,7 @@ plugins:
             docstring_section_style: list
             docstring_options: { returns_named_value: false, returns_multiple_items: false }
 nav:
-  - index.md
+  - Home: index.md
   - The game: [tutorial.md, rules.md, variants.md, glossary.md]
   - Using it: [environment.md, agents.md, training.md, exploitability.md, benchmark.md, records.md, playing.md]
   - Details: [model-card.md, performance.md, architecture.md]

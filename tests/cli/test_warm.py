@@ -19,6 +19,7 @@ for words in (
     "arena heuristic random --deals 1 --variant round_table --players 5",
     "replay {FIXTURES / "records-1.jsonl"} --check",
     "exploit heuristic --pack tiny --rules club",
+    "exploit heuristic --deals 2 --samples 2 --rules club --processes 1",
     "train cfr --pack tiny --steps 2 --out cfr --curve-deals 2 --report-deals 2",
     "train sb3 --steps 1 --envs 4 --out sb3 --curve-deals 2 --report-deals 2 --variant voleur",
 ):

@@ -9,6 +9,7 @@ import ray
 from safetensors.numpy import load_file
 
 from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.exploit import exploit
 from piquet_agents.workers import Workers
 from piquet_train.run import train
 
@@ -19,8 +20,10 @@ SETTINGS |= {"precision": "float32", "curve_deals": 0, "report_deals": 4, "envir
 def test_local_workers_change_no_result():
     with Workers(2) as workers:
         spread = arena(["heuristic", "random"], 20, batch_size=7, workers=workers)
+        bound = exploit("heuristic", 200, workers=workers, pack="tiny").bound
         assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
     assert not ray.is_initialized()
+    assert bound == exploit("heuristic", 200, pack="tiny").bound
     assert np.array_equal(spread.margins, arena(["heuristic", "random"], 20).margins)
 
 

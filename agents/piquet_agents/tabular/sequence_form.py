@@ -193,7 +193,8 @@ def build(config: Config, progress: Callable[[float], None] | None = None) -> Se
 
 
 def cache_path(config: Config) -> Path:
-    name = hashlib.sha256(json.dumps(config.options(), sort_keys=True).encode()).hexdigest()[:12]
+    # Every release uses the name that the first did, so that a stale file is replaced and not left behind.
+    name = hashlib.sha256(json.dumps(["0.1.0", config.options()], sort_keys=True).encode()).hexdigest()[:12]
     return Path(os.environ.get("PIQUET_CACHE_DIR") or cache_home()) / f"{config.pack}-{name}.safetensors"
 
 

@@ -1,6 +1,7 @@
 """The pieces of work that go to workers. Each depends only on its arguments, so the workers change no result."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, field
 from functools import lru_cache
 from os import PathLike
 from typing import Any, NamedTuple
@@ -23,19 +24,14 @@ SEARCH, ITSELF = "search", "itself"
 class Match:
     """A target and how to respond to it. Agents are specs or objects."""
 
-    token: str  # tells a worker that it has seen this one, and so can keep what the responder remembers
-    target: Any
+    target: Any = field(compare=False)
     config: Config  # the options that the target plays under
     seed: int  # the agents'; the deals have another
     samples: int
     endings: bool
-    model: Any = None  # asked in the target's place, if that is too slow
-
-    def __hash__(self) -> int:
-        return hash((self.token, self.model is None))
-
-    def __eq__(self, other: object) -> bool:
-        return hash(self) == hash(other)
+    model: Any = field(compare=False)  # asked in the target's place, if that is too slow; otherwise None
+    # Copies share it, so a worker knows one that it has seen, and keeps what the responder remembers.
+    token: str = field(default_factory=secrets.token_hex, init=False)
 
 
 class Candidate(NamedTuple):
