@@ -56,7 +56,7 @@ def _lock(name: str, held: ExitStack) -> Path | None:
     from filelock import FileLock  # slow to import, and seldom needed
 
     for folder in folders():
-        with suppress(OSError):
+        with suppress(OSError, NotImplementedError):  # some network file systems have no locks
             folder.mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):
                 held.enter_context(FileLock(folder / f"{name}.lock"))

@@ -133,6 +133,8 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
             started = time.perf_counter()
             try:
                 actions[rows] = _ask(entrant, *shown)
+            except AgentFailure:
+                raise  # it already names the position
             except Exception as error:
                 raise _blame(entrant, error, seed, numbers[rows], *shown) from error
             seconds[player] += time.perf_counter() - started

@@ -213,7 +213,7 @@ class Faulty:
 @pytest.mark.parametrize("fault", ["raised KeyError", "sum to one", "asked again"])
 def test_a_faulty_target_is_named_with_the_position(fault):
     held = "hand [^;]*JC" if "raised" in fault else "hand"
-    with pytest.raises(AgentFailure, match=rf"{fault} at \[(elder|younger).*{held}.*--seed 0 --first-deal"):
+    with pytest.raises(AgentFailure, match=rf"^the agent.*{fault} at \[(elder|younger).*{held}"):
         exploit(Faulty(fault), 50, pack="tiny")
 
 
