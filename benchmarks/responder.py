@@ -21,9 +21,9 @@ from piquet_env.files import write_text
 from piquet_train.imitation import imitate
 
 SEED = 61_001
-SMALL_DEALS = {"random": 2000, "heuristic": 12_000, "ppo": 6000, "mmd": 10_000}
-FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 400}
-BUDGETS = {2: 400, 8: 400, 96: 120}
+SMALL_DEALS = {"random": 2000, "heuristic": 12_000, "ppo": 6000, "mmd": 9000}
+FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 320}
+BUDGETS = {2: 300, 8: 300, 96: 80}
 
 
 def _kept(name: str, measure: Callable[[], Any]) -> Any:
