@@ -21,9 +21,9 @@ from piquet_env.files import write_text
 from piquet_train.imitation import imitate
 
 SEED = 61_001
-SMALL_DEALS = {"random": 2000, "heuristic": 12_000, "ppo": 6000, "mmd": 9000}
-FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 320}
-BUDGETS = {2: 300, 8: 300, 96: 80}
+SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
+FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 240}
+BUDGETS = {2: 300, 8: 300, 64: 120}
 
 
 def _kept(name: str, measure: Callable[[], Any]) -> Any:
@@ -63,7 +63,7 @@ def small() -> None:
     for name, agent in _small_agents().items():
         exact, cells = _exact(name, agent), list[object]()
         for endings in (True, False):
-            deals = SMALL_DEALS[name] if endings else 2000
+            deals = SMALL_DEALS[name] if endings else 1500
             found = _searched(f"small-{name}-{endings}", agent, deals=deals, endings=endings, pack="small")
             cells += [f"{deals:,}", _bound(found), f"{found['lower_bound'] / exact:.0%}"]
         row(f"`{name}`", f"{exact:.2f}", *cells)

@@ -31,16 +31,15 @@ from piquet_env.engine.stamp import digest_of, source_stamp, stamp
 _context: Any = cpu_target.target_context
 _codegen = _context.codegen()
 _engine = _codegen._engine._ee
-operator.attrgetter("create_cpython_wrapper", "insert_user_function", "get_env_name")(_context)
-operator.attrgetter("_tm.emit_object", "_engine._ee.add_object_file", "_data_layout", "magic_tuple", "set_env")(
-    _codegen
-)
-operator.attrgetter("_final_module", "_linking_libraries", "_finalized", "_get_module_for_linking")(
-    _codegen.create_library("probe")
-)
-operator.attrgetter("_optimize_final_module", "_optimize_functions")(codegen.JITCodeLibrary)
-operator.attrgetter("_insert", "get_call_template", "get_overload")(CPUDispatcher)
-_make_function = _dynfunc.make_function
+for _owner, _parts in (
+    (_context, ("create_cpython_wrapper", "insert_user_function", "get_env_name")),
+    (_codegen, ("_tm.emit_object", "_engine._ee.add_object_file", "_data_layout", "magic_tuple", "set_env")),
+    (_codegen.create_library("probe"), ("_final_module", "_linking_libraries", "_finalized")),
+    (codegen.JITCodeLibrary, ("_optimize_final_module", "_optimize_functions", "_get_module_for_linking")),
+    (CPUDispatcher, ("_insert", "get_call_template", "get_overload")),
+    (_dynfunc, ("make_function",)),
+):
+    operator.attrgetter(*_parts)(_owner)  # a missing one fails now, while there is still a way to do without
 
 # Kernels use no feature that these passes serve.
 _NEEDLESS = {
@@ -176,6 +175,8 @@ class Kernel(CPUDispatcher):
             environment = Environment({})
             _codegen.set_env(f"{symbol}_environment", environment)
             address = _engine.get_function_address(symbol)
-            self._loaded[digest] = _make_function(sys.modules[__name__], name, "", address, environment, (code,))
+            self._loaded[digest] = _dynfunc.make_function(
+                sys.modules[__name__], name, "", address, environment, (code,)
+            )
         self._insert([kind._code for kind in given], self._loaded[digest], False)  # type: ignore[attr-defined]
         return self._loaded[digest]

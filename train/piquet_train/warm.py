@@ -40,26 +40,29 @@ def _game(variant: str) -> None:
     game, batch = State(0, config=config), BatchEnv(2, config=config)
     while not game.is_over():
         game.step(game.legal_actions()[-1])
+    replay(Record.of(game))
+    pickle.loads(pickle.dumps(game)).truth()
     batch.step(batch.reset().action_mask.argmax(axis=1))
-    batch.state(), batch.legal_counts(), game.truth(), replay(Record.of(game)), pickle.loads(pickle.dumps(game))
+    batch.legal_counts()
     arena(["heuristic", "random"], 1, config=config)
     if not config.accounts:
         Seats(1, "random", config=config).reset()
 
 
 def _search() -> None:
-    agents = ["pimc:samples=1,temperature=1", "ismcts:iterations=1", "expert:samples=2", "selfplay"]
     for discard in ("set", "cards"):
-        arena(agents, 1, discard=discard)
-    game, searcher = State(0), load(agents[0])
-    narrowed = State(0, discard="cards")
-    mask = narrowed.action_mask()
-    for _ in range(2):
-        mask[load(agents[0], discard="cards").act([narrowed.observe(0)], [mask])] = 0
+        arena(["pimc:samples=1,temperature=1", "ismcts:iterations=1", "expert:samples=2"], 1, discard=discard)
+    game, searcher = State(0, discard="cards"), load("pimc:samples=1", discard="cards")
+    mask = game.action_mask()
+    while mask.any():  # ever narrower, until the searcher has to leave its plan
+        mask[searcher.act([game.observe(0)], [mask])] = 0
     while game.games["phase"].item() != PLAY:
-        game.step(searcher.act([game.observe(game.player)], [game.action_mask()])[0])
-    Solver().solve(game), Solver().value("AS", "KS", tricks=(5, 6)), Belief(game.observe(0)).sample_states(1)
-    advise(Story("elder", "9C TC", "JC", they_drew=1), samples=1, pack="tiny")
+        game.step(game.legal_actions()[-1])
+    Solver().solve(game)
+    Solver().value("AS", "KS", tricks=(5, 6))
+    Belief(game.observe(0), discard="cards").sample_states(1)
+    story = Story("elder", "9C JC 9D", "9H", they_drew=1, calls="point 2", play="9C TC TD")
+    advise(story, samples=1, pack="small")
 
 
 def _exact() -> None:

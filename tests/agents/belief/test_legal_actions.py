@@ -17,6 +17,7 @@ from piquet_env import PiquetError, State, action_name, discard_action, parse_ca
 from piquet_env.actions import PASS
 
 QUICK = ["random", "heuristic", "pimc:samples=2", "ismcts:iterations=20", "selfplay", "expert:samples=2"]
+CHECKED = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache" / "bounds")}
 
 
 @given(options() | st.sampled_from(TABLES[:3]), seeds, st.sampled_from([None, "heuristic"]))
@@ -105,7 +106,7 @@ def test_the_sb3_policy_obeys_a_mask_that_allows_few_sets():
 
 def test_spoilt_input_strays_out_of_no_array():
     code = "from fuzz import *; outcomes = fuzz(40, 0, TABLES[:4]); print(outcomes['refused'], outcomes['answered'])"
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "PYTHONPATH": str(ROOT / "tests")}
+    environment = CHECKED | {"PYTHONPATH": str(ROOT / "tests")}
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     assert min(map(int, done.stdout.split())) > 1000
@@ -113,7 +114,5 @@ def test_spoilt_input_strays_out_of_no_array():
 
 def test_bounds_checks_see_a_stray_plane():
     code = "from piquet_agents.belief.observation import plane; import numpy; plane(numpy.zeros(260, 'i1'), 0, 0)"
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True
-    )
+    done = subprocess.run([sys.executable, "-c", code], env=CHECKED, capture_output=True)
     assert b"IndexError" in done.stderr
