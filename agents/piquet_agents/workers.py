@@ -142,7 +142,10 @@ class Processes(Workers):
 
             one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
             ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
-            self._pool = ProcessPoolExecutor(self.count, initializer=signal.signal, initargs=ignoring, env=one_thread)
+            # With a timeout, workers whose parent was killed end by themselves.
+            self._pool = ProcessPoolExecutor(
+                self.count, timeout=300, initializer=signal.signal, initargs=ignoring, env=one_thread
+            )
             self._undo.callback(self._stop)
         return partial(self._pool.submit, job), self.count
 
