@@ -102,14 +102,14 @@ def budgets() -> None:
 
 
 def coverage() -> None:
-    """how many of 200 intervals, each of 200 deals of the tiny pack, hold the responder's exact value"""
+    """how many of 200 intervals, each of 40 deals of the tiny pack, hold the responder's exact value"""
     config, game = Config(pack="tiny"), ExactGame(pack="tiny")
     for name in ("random", "heuristic"):
         target = by_sets(load(name, config=config), config)
         responder, actor = Responder(target, target, 0, SAMPLES), Actor(target)
         truth = (game.value(responder, target) - game.value(target, responder)) / 2
-        found = score(responder, actor, actor, SEED, range(200 * 200))
-        intervals = map(Estimate.of, (found.won - found.luck).mean(axis=1).reshape(200, 200))
+        found = score(responder, actor, actor, SEED, range(200 * 40))
+        intervals = map(Estimate.of, (found.won - found.luck).mean(axis=1).reshape(200, 40))
         row(f"`{name}`", f"{truth:.3f}", sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in intervals))
 
 
