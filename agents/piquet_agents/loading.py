@@ -156,3 +156,13 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     if path.suffix or len(path.parts) > 1:
         raise PiquetError(f"there is no file {name}")
     raise unknown("agent", name, [*NAMED, "a file", "module:factory"])
+
+
+def as_agent(agent: Any, seed: int | None, **options: Any) -> Any:
+    """An agent as it is, or a spec loaded."""
+    return load(agent, seed, **options) if isinstance(agent, str | PathLike) else agent
+
+
+def name_of(agent: Any) -> str:
+    """What results call an agent or a spec."""
+    return os.fspath(agent) if isinstance(agent, str | PathLike) else type(agent).__name__

@@ -1,6 +1,5 @@
 """Duplicate play: every pair of agents meets on the same cards, with the seats rotated."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
@@ -12,7 +11,7 @@ import numpy as np
 
 from piquet_agents.base import require_game
 from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
-from piquet_agents.loading import load
+from piquet_agents.loading import load, name_of
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, seed_key
@@ -156,7 +155,7 @@ def _named(agents: Sequence[Any] | Mapping[str, Any]) -> list[Entrant]:
         return [Entrant(str(name), agent) for name, agent in agents.items()]
     entrants: list[Entrant] = []
     for agent in agents:
-        name = base = os.fspath(agent) if isinstance(agent, str | PathLike) else type(agent).__name__
+        name = base = name_of(agent)
         copies = 1
         while name in (each.name for each in entrants):
             name = f"{base} ({(copies := copies + 1)})"

@@ -1,7 +1,6 @@
 """Exact values and best responses on the reduced packs."""
 
 from collections.abc import Callable
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from piquet_agents.base import certain, is_cheap, require_game
 from piquet_agents.discard_modes import CardsFromSets, in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
-from piquet_agents.loading import load
+from piquet_agents.loading import as_agent
 from piquet_agents.tabular.agent import TabularAgent
 from piquet_agents.tabular.information_states import EMPTY_SEQUENCES, exact_config
 from piquet_agents.tabular.sequence_form import positions, sequence_form
@@ -259,5 +258,5 @@ def exploitability(
     """
     config = Config.of(**options)
     exact_config(config)
-    loaded = load(agent, seed, **options) if isinstance(agent, str | PathLike) else agent
+    loaded = as_agent(agent, seed, **options)
     return ExactGame(progress, config=config).evaluate(loaded, repeats, progress)

@@ -3,7 +3,6 @@
 import secrets
 from dataclasses import dataclass, field
 from functools import lru_cache
-from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from piquet_agents.evaluation.games import Entrant, play_games
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.oracles import Actor, by_sets
 from piquet_agents.evaluation.responder.referee import Scored, dealt_games, moves_in, score
-from piquet_agents.loading import load
+from piquet_agents.loading import as_agent, load
 from piquet_agents.positions import shown_to_movers
 from piquet_env.config import Config
 
@@ -41,14 +40,10 @@ class Candidate(NamedTuple):
     guide: str = ITSELF
 
 
-def loaded(agent: Any, config: Config, seed: int) -> Any:
-    return load(agent, seed, config=config) if isinstance(agent, str | PathLike) else agent
-
-
 @lru_cache(maxsize=1)
 def _target(match: Match) -> tuple[Policy, Policy]:
     """The target, and what is asked in its place."""
-    target = by_sets(loaded(match.target, match.config, match.seed), match.config)
+    target = by_sets(as_agent(match.target, match.seed, config=match.config), match.config)
     return target, target if match.model is None else by_sets(match.model, target.config)
 
 
