@@ -24,6 +24,14 @@ def _rules(text: str) -> Any:
     return (vars(Rules.of(preset)) if preset else {}) | read_settings(changes)
 
 
+def _pack(text: str) -> Any:
+    """A name, or the four fields as settings or as JSON."""
+    if "=" not in text and ":" not in text:
+        return text
+    fields = read_settings(text.translate(str.maketrans(":", "=", "{}\"'")))
+    return fields | ({"ranks": str(fields["ranks"])} if "ranks" in fields else {})
+
+
 def number(text: str) -> int | float:
     """So that `--steps 1e6` reads as it is meant."""
     return int(text) if text.isdecimal() else float(text)
@@ -36,7 +44,10 @@ def _number_or_word(text: str) -> int | str:
 _OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
     "rules": (str, "regency (default) or club; or changes, as in proof=challenge or club:melds=pairwise"),
     "match": (str, "deal (default), hundred or rubicon"),
-    "pack": (str, "full (default), small or tiny"),
+    "pack": (
+        str,
+        "full (default), twenty, small, eight or tiny; or any, as in suits=2,ranks=9TJQ,hand=2,elder_draws=1",
+    ),
     "discard": (str, "set (default) or cards"),
     "declarations": (str, "choose (default) or auto"),
     "reward": (str, "points (default), dense or win"),
@@ -58,7 +69,9 @@ def add_options(parser: argparse.ArgumentParser, *only: str) -> None:
 
 def options_of(arguments: argparse.Namespace) -> dict[str, Any]:
     options = {name: value for name in _OPTIONS if (value := getattr(arguments, name, None)) is not None}
-    return options | ({"rules": _rules(options["rules"])} if "rules" in options else {})
+    return options | {
+        name: read(options[name]) for name, read in (("rules", _rules), ("pack", _pack)) if name in options
+    }
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

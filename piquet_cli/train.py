@@ -16,9 +16,13 @@ _SUMMARIES = {
     "sb3": "MaskablePPO against a pool of its past versions",
     "ppo": "PPO, with one network in every seat",
     "mmd": "magnetic mirror descent",
+    "nashpg": "Nash policy gradient",
+    "rnad": "regularised Nash dynamics",
     "nfsp": "neural fictitious self-play",
+    "psro": "policy-space response oracles, with exact or learned responses",
+    "escher": "ESCHER: regret minimisation with a critic of histories",
     "judge": "a judge of discards, added to a trained network",
-    "cfr": "counterfactual regret minimisation, on the tiny or small pack",
+    "cfr": "counterfactual regret minimisation, on a reduced pack",
 }
 
 

@@ -1,16 +1,17 @@
 """Action ids and their names. docs/environment.md has the table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import combinations
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_in, cards_text, mask_of, parse_cards
-from piquet_env.errors import PiquetError, brief, one_of, whole
-from piquet_env.rules import PACKS
+from piquet_env.errors import PiquetError, brief, whole
+from piquet_env.packs import PACKS, name_of_pack, pack_called
 
 Action: TypeAlias = int
+PackOption: TypeAlias = str | Mapping[str, Any]
 
 PASS = 32
 CARTE_BLANCHE = 33
@@ -36,11 +37,15 @@ SET_NAMES = {3: "trio", 4: "quatorze"}
 
 
 @cache
-def discard_sets(pack: str = "full") -> tuple[tuple[int, ...], ...]:
+def slot_sets(hand: int, most: int) -> tuple[tuple[int, ...], ...]:
+    """Every choice of up to `most` slots of a hand, in the order of their action ids."""
+    return tuple(slots for size in range(most + 1) for slots in combinations(range(hand), size))
+
+
+def discard_sets(pack: PackOption = "full") -> tuple[tuple[int, ...], ...]:
     """The hand slots of each discard action, from `FIRST_DISCARD` on."""
-    dealt = PACKS[one_of("pack", pack, PACKS)]
-    sizes = range(dealt.most_discards + 1) if dealt.stock else ()
-    return tuple(slots for size in sizes for slots in combinations(range(dealt.hand), size))
+    dealt = pack_called(name_of_pack(pack, PACKS))
+    return slot_sets(dealt.hand, dealt.most_discards) if dealt.stock else ()
 
 
 @cache
@@ -48,13 +53,13 @@ def _discard_ids(pack: str) -> dict[tuple[int, ...], Action]:
     return {slots: action for action, slots in enumerate(discard_sets(pack), start=FIRST_DISCARD)}
 
 
-def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: str = "full") -> Action:
+def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: PackOption = "full") -> Action:
     """The id of the action that puts these cards out, with `discard="set"`.
 
     Args:
         cards: The cards to discard, as ids or text.
         hand: The whole hand that they come from.
-        pack: The pack's name.
+        pack: The game's `pack` option.
 
     Returns:
         The action id.
@@ -74,21 +79,22 @@ def discard_action(cards: Iterable[Card], hand: Iterable[Card], pack: str = "ful
     return _slots_action([held.index(card) for card in cards], pack)
 
 
-def _slots_action(slots: list[int], pack: str) -> Action:
+def _slots_action(slots: list[int], given: PackOption) -> Action:
+    pack = name_of_pack(given, PACKS)
     action = _discard_ids(pack).get(tuple(sorted(slots)))
     if action is None:
-        dealt = PACKS[pack]
+        dealt = pack_called(pack)
         raise PiquetError(f"a discard is {dealt.most_discards} cards at most, of a hand of {dealt.hand}")
     return action
 
 
-def action_name(action: Action, hand: Iterable[Card] | None = None, pack: str = "full") -> str:
+def action_name(action: Action, hand: Iterable[Card] | None = None, pack: PackOption = "full") -> str:
     """An action in words.
 
     Args:
         action: The action id.
         hand: The player's hand. With it a discard is named by its cards, and without it by their places in the hand.
-        pack: The pack's name.
+        pack: The game's `pack` option.
 
     Returns:
         Text such as `AS`, `point of five` or `quint to the king`, which `parse_action` reads back.
@@ -109,7 +115,7 @@ def action_name(action: Action, hand: Iterable[Card] | None = None, pack: str = 
         slots, held = discard_sets(pack)[action - FIRST_DISCARD], sorted(parse_cards(() if hand is None else hand))
         if not slots:
             return "discard nothing"
-        if len(held) == PACKS[pack].hand:
+        if len(held) == pack_called(name_of_pack(pack, PACKS)).hand:
             return "discard " + cards_text(held[slot] for slot in slots)
         return "discard slots " + " ".join(map(str, slots))
     size, height = CALLS[action]
@@ -149,13 +155,13 @@ def _spoken() -> dict[tuple[str, ...], Action]:
     return spoken
 
 
-def parse_action(text: str, hand: Iterable[Card] | None = None, pack: str = "full") -> Action:
+def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption = "full") -> Action:
     """The reverse of `action_name`. It also reads `point 5`, `tierce major`, `three kings` and `10h`.
 
     Args:
         text: A card, a call, `pass`, or `discard` and some cards.
         hand: The player's hand, which is needed to read a discard by its cards.
-        pack: The pack's name.
+        pack: The game's `pack` option.
 
     Returns:
         The action id. Whether it is legal is not checked.

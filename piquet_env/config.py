@@ -10,7 +10,8 @@ import numpy as np
 from piquet_env import layout
 from piquet_env.actions import FIRST_DISCARD, discard_sets
 from piquet_env.errors import PiquetError, brief, one_of, real, unknown, whole
-from piquet_env.rules import PACKS, PRESETS, REGENCY, Pack, Rules
+from piquet_env.packs import PACKS, Pack, name_of_pack, pack_called
+from piquet_env.rules import PRESETS, REGENCY, Rules
 
 VARIANTS = ("piquet", "normand", "voleur", "round_table")
 MATCHES = ("deal", "hundred", "rubicon")
@@ -43,7 +44,7 @@ class Config:
 
     rules: Rules = REGENCY
     match: str = "deal"
-    pack: str = "full"
+    pack: str = "full"  # also given as a dict, which becomes the pack's name
     discard: str = "set"
     declarations: str = "choose"
     reward: str = "points"
@@ -67,7 +68,9 @@ class Config:
             )
         within = "" if variant == "piquet" else f" for {variant}"
         one_of("match" + within, self.match, _MATCHES[variant])
-        one_of("pack" + within, self.pack, ("full",) if variant in _RULES else ("full", "small", "tiny"))
+        pack = name_of_pack(self.pack)
+        if variant in _RULES:
+            one_of("pack" + within, pack, ("full",))
         one_of("discard", self.discard, ("set", "cards"))
         one_of("declarations", self.declarations, ("choose", "auto"))
         one_of("reward", self.reward, REWARDS)
@@ -78,6 +81,7 @@ class Config:
             raise PiquetError(f"tours is an option of round_table, not of {variant}")
         vars(self).update(
             rules=_rules_for(variant, self.rules),
+            pack=pack,
             stake=real("stake", self.stake, 1e-9, 1e9),
             render_side=_player_or("render_side", self.render_side, players, ("open", "turn")),
             players=players,
@@ -202,7 +206,7 @@ class Config:
     @property
     def dealt(self) -> Pack:
         """The cards in use (a mask), and the sizes of a hand, of the stock and of elder's largest discard."""
-        return PACKS[self.pack_name]
+        return pack_called(self.pack_name)
 
     @cached_property
     def num_actions(self) -> int:

@@ -1,11 +1,12 @@
-"""The fields in which the presets differ, and the packs."""
+"""The fields in which the presets differ."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from piquet_env.cards import ALL_CARDS, CardMask, mask_of, parse_cards
 from piquet_env.errors import PiquetError, brief, flag, one_of, unknown, whole
+from piquet_env.packs import PACKS as PACKS
+from piquet_env.packs import Pack as Pack
 
 MELDS = ("pairwise", "best_takes_all")
 PROOFS = ("never", "always", "challenge")
@@ -79,27 +80,3 @@ class Rules:
 REGENCY = Rules()
 CLUB = Rules(younger_min_discard=1, small_cards_count=True, melds="best_takes_all", elder_peeks=True, proof="always")
 PRESETS = {"regency": REGENCY, "club": CLUB}
-
-
-@dataclass(frozen=True)
-class Pack:
-    """The cards in use and how they are dealt."""
-
-    cards: CardMask
-    hand: int
-    stock: int
-    elder_draws: int
-
-    @property
-    def most_discards(self) -> int:
-        # An elder who exchanges takes at least one card.
-        return self.stock - (self.elder_draws > 0)
-
-
-PACKS = {
-    "full": Pack(ALL_CARDS, hand=12, stock=8, elder_draws=5),
-    "small": Pack(mask_of(parse_cards("9C TC JC 9D TD JD 9H TH JH")), hand=3, stock=3, elder_draws=2),
-    "tiny": Pack(mask_of(parse_cards("9C TC JC 9D TD JD")), hand=2, stock=2, elder_draws=1),
-    "normand": Pack(ALL_CARDS, hand=10, stock=2, elder_draws=0),
-    "voleur": Pack(ALL_CARDS, hand=8, stock=0, elder_draws=0),
-}

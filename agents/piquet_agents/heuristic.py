@@ -175,7 +175,7 @@ def nearest_discard(seen: np.ndarray, blank: Game, plan: CardMask, mask: np.ndar
     least, choice = np.inf, PASS
     for action in range(len(mask)):
         if mask[action]:
-            cards = discarded_by(blank.pack, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
+            cards = discarded_by(blank.hand_size, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
             cost = 100.0 * count((out | cards) ^ plan)
             while cards:
                 cost += keeping_worth(lowest(cards), hand, out, point_suit(hand), elder)

@@ -35,6 +35,10 @@ NAMED = {
 }
 ANY_VARIANT = ("random", "heuristic")
 WEIGHTS_FILE = "agent.safetensors"
+_NETWORKS = {
+    "weights": "piquet_agents.neural.agent:stored_network",
+    "plain weights": "piquet_agents.neural.plain:stored_plain",
+}
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
 
@@ -77,9 +81,14 @@ def _from_file(path: Path, config: Config, seed: int | None, temperature: float 
     if path.suffix == ".zip":
         # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
         return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
-    header, tensors = read_tensors(path, "weights", "table")
-    if header["format"] == "weights":
-        stored = _imported("piquet_agents.neural.agent:stored_network")
+    if path.suffix.lower() in (".pt", ".pth", ".ckpt", ".pkl", ".pickle"):
+        raise PiquetError(
+            f"{path} is in a format of your own code's: write a function that builds an agent from it, "
+            "and name that as module:factory"
+        )
+    header, tensors = read_tensors(path, *_NETWORKS, "table")
+    if header["format"] in _NETWORKS:
+        stored = _imported(_NETWORKS[header["format"]])
         return stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
     if temperature is not None:
         raise PiquetError(f"{path} is a table, which has no temperature")

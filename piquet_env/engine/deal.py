@@ -13,9 +13,6 @@ from piquet_env.engine.state import (
     ELDER,
     EXCHANGE,
     FOR_BLANCHE,
-    HAND_SIZE,
-    PACK_CARDS,
-    STOCK_SIZE,
     Game,
     pass_turn,
 )
@@ -35,7 +32,7 @@ def shuffle(game: Game, deal: int, pack: np.ndarray) -> None:
     key = fork(game_key(game), 1 + deal)
     size = 0
     for card in range(32):
-        if has(PACK_CARDS[game.pack], card):
+        if has(wide(game.pack_cards), card):
             place = below(fork(key, card), size + 1)
             pack[size] = pack[place]
             pack[place] = card
@@ -65,9 +62,9 @@ def clear_deal(game: Game) -> None:
 @kernel
 def deal_cards(game: Game, pack: np.ndarray) -> None:
     """Deal a pack that is in dealing order. It may be the record's own scratch, `trick_number`."""
-    size = HAND_SIZE[game.pack]
+    size = wide(game.hand_size)
     seats = len(game.hands)
-    for place in range(STOCK_SIZE[game.pack]):
+    for place in range(wide(game.stock_size)):
         game.stock[place] = pack[seats * size + place]
     first = second = third = fourth = 0
     for place in range(size):

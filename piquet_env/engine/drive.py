@@ -133,9 +133,9 @@ def _by_branch(games: np.ndarray, first: int, end: int) -> tuple[int, int, int, 
 def _clear_sets(game: Game, mask: np.ndarray) -> None:
     """Only as far as the largest size that is marked, which is seldom the largest there is."""
     size = 2
-    while FIRST_OF_SIZE[game.pack, size] < len(mask) and mask[FIRST_OF_SIZE[game.pack, size]]:
+    while FIRST_OF_SIZE[game.hand_size, size] < len(mask) and mask[FIRST_OF_SIZE[game.hand_size, size]]:
         size += 1
-    fill(mask, FIRST_DISCARD, FIRST_OF_SIZE[game.pack, size], 0)
+    fill(mask, FIRST_DISCARD, FIRST_OF_SIZE[game.hand_size, size], 0)
 
 
 @kernel

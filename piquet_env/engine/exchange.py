@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from piquet_env.actions import FIRST_DISCARD, PASS, Action, discard_sets
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, slot_sets
 from piquet_env.cards import CardMask
 from piquet_env.engine.bits import bit, count, has, lowest, wide
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, ELDER_DRAWS, POINT, STOCK_SIZE, Game, Seat, pass_turn
-from piquet_env.rules import PACKS
+from piquet_env.engine.state import ELDER, POINT, Game, Seat, pass_turn
+from piquet_env.packs import LARGEST_HAND, LARGEST_STOCK
 
 
 def _tables() -> tuple[np.ndarray, np.ndarray]:
-    slots = np.zeros((len(PACKS), len(discard_sets("full"))), np.int16)
-    starts = np.zeros((len(PACKS), 9), np.int64)
-    for index, name in enumerate(PACKS):
-        sets = discard_sets(name)
-        slots[index, : len(sets)] = [sum(1 << slot for slot in each) for each in sets]
-        starts[index] = FIRST_DISCARD + np.searchsorted([len(each) for each in sets], np.arange(9))
+    by_hand = [slot_sets(hand, LARGEST_STOCK - 1) for hand in range(LARGEST_HAND + 1)]
+    slots = np.zeros((len(by_hand), len(by_hand[-1])), np.int16)
+    starts = np.zeros((len(by_hand), 9), np.int64)
+    for hand, sets in enumerate(by_hand):
+        slots[hand, : len(sets)] = [sum(1 << slot for slot in each) for each in sets]
+        starts[hand] = FIRST_DISCARD + np.searchsorted([len(each) for each in sets], np.arange(9))
     return slots, starts
 
 
-# By pack: each discard set's slots as a mask, and the first action of each size.
+# By the size of a hand: each discard set's slots as a mask, and the first action of each size.
+# A pack's actions stop after the sets of its `most_discards`.
 SLOTS, FIRST_OF_SIZE = _tables()
 
 
@@ -36,8 +37,8 @@ def stock_used(game: Game) -> int:
 def exchange_limits(game: Game, seat: Seat, drawn: int) -> tuple[int, int]:
     """The fewest and the most cards that this seat may put out, once `drawn` have left the stock."""
     if seat == len(game.hands) - 1:
-        return wide(game.younger_min_discard), min(7, STOCK_SIZE[game.pack] - drawn)
-    most = wide(ELDER_DRAWS[game.pack])
+        return wide(game.younger_min_discard), min(wide(game.most_discards), wide(game.stock_size) - drawn)
+    most = wide(game.elder_draws)
     return min(1, most), most
 
 
@@ -50,7 +51,7 @@ def discard_limits(game: Game) -> tuple[int, int]:
 def discard_range(game: Game) -> tuple[Action, Action]:
     """The legal discard sets, which are one range of ids."""
     fewest, most = discard_limits(game)
-    return FIRST_OF_SIZE[game.pack, fewest], FIRST_OF_SIZE[game.pack, most + 1]
+    return FIRST_OF_SIZE[game.hand_size, fewest], FIRST_OF_SIZE[game.hand_size, most + 1]
 
 
 @kernel
@@ -61,8 +62,8 @@ def legal_picks(game: Game, fewest: int) -> int:
 
 
 @kernel
-def discarded_by(pack: int, hand: CardMask, action: Action) -> CardMask:
-    slots, cards = wide(SLOTS[pack, action - FIRST_DISCARD]), 0
+def discarded_by(hand_size: int, hand: CardMask, action: Action) -> CardMask:
+    slots, cards = wide(SLOTS[hand_size, action - FIRST_DISCARD]), 0
     while slots:
         if slots & 1:
             cards |= hand & -hand
@@ -72,17 +73,17 @@ def discarded_by(pack: int, hand: CardMask, action: Action) -> CardMask:
 
 
 @kernel
-def discard_id(pack: int, hand: CardMask, cards: CardMask) -> Action:
+def discard_id(hand_size: int, hand: CardMask, cards: CardMask) -> Action:
     """The reverse of `discarded_by`."""
     slots = 0
     while cards:
         slots |= bit(count(hand & (bit(lowest(cards)) - 1)))
         cards &= cards - 1
     # Within a size, the set that holds the first slot at which two differ comes first.
-    first, last = FIRST_OF_SIZE[pack, count(slots)], FIRST_OF_SIZE[pack, count(slots) + 1] - 1
+    first, last = FIRST_OF_SIZE[hand_size, count(slots)], FIRST_OF_SIZE[hand_size, count(slots) + 1] - 1
     while first < last:
         middle = (first + last) // 2
-        other = wide(SLOTS[pack, middle - FIRST_DISCARD])
+        other = wide(SLOTS[hand_size, middle - FIRST_DISCARD])
         if other != slots and has(other, lowest(other ^ slots)):
             first = middle + 1
         else:
@@ -103,7 +104,7 @@ def peeked(game: Game) -> CardMask:
     """The cards that elder could have drawn and left, if he has seen them."""
     if not game.elder_peeks or game.exchanged == 0:
         return 0
-    return stock_cards(game, count(game.drawn[ELDER]), ELDER_DRAWS[game.pack])
+    return stock_cards(game, count(game.drawn[ELDER]), wide(game.elder_draws))
 
 
 @kernel
@@ -129,7 +130,7 @@ def put_out(game: Game, cards: CardMask) -> None:
 @kernel
 def discard(game: Game, action: Action) -> None:
     if action >= FIRST_DISCARD:
-        put_out(game, discarded_by(game.pack, game.hands[game.turn], action))
+        put_out(game, discarded_by(game.hand_size, game.hands[game.turn], action))
     elif action != PASS:
         put_out(game, bit(action))
         if count(game.discards[game.turn]) < discard_limits(game)[1]:

@@ -16,7 +16,6 @@ from piquet_env.engine.state import (
     NEVER,
     OVER,
     ROUND_TABLE,
-    STOCK_SIZE,
     YOUNGER,
     Game,
     Seat,
@@ -202,5 +201,5 @@ def write_state(game: Game, out: np.ndarray) -> None:
         observe(game, player, out[player * size : (player + 1) * size])
     fill(out, len(out) - 32, len(out), 0)
     top = stock_used(game)
-    for place in range(top, STOCK_SIZE[game.pack]):
+    for place in range(top, wide(game.stock_size)):
         out[len(out) - 32 + wide(game.stock[place])] = place - top + 1

@@ -32,7 +32,7 @@ def discard_move(game: Game, cards: CardMask, finished: bool) -> Action:
         return lowest(cards & hand)
     if not finished or count(cards) > discard_limits(game)[1]:
         return UNKNOWN
-    return PASS if game.by_cards else discard_id(game.pack, hand, cards & hand)
+    return PASS if game.by_cards else discard_id(game.hand_size, hand, cards & hand)
 
 
 @kernel

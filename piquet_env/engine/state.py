@@ -14,7 +14,7 @@ from piquet_env.config import MATCHES, PARTNERED_SEATS, REWARDS, Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.jit import kernel
 from piquet_env.layout import ROUNDS
-from piquet_env.rules import PACKS, PROOFS
+from piquet_env.rules import PROOFS
 
 Game: TypeAlias = Any  # one record of `game_dtype`
 Seat: TypeAlias = int
@@ -38,12 +38,6 @@ REASONS = (
     FOR_LEAD, FOR_CAPTURE, FOR_LAST_TRICK, FOR_PIQUE, FOR_CARDS, FOR_CAPOT,
 ) = range(len(REASONS))  # fmt: skip
 
-PACK_CARDS = np.array([pack.cards for pack in PACKS.values()])
-HAND_SIZE = np.array([pack.hand for pack in PACKS.values()])
-STOCK_SIZE = np.array([pack.stock for pack in PACKS.values()])
-ELDER_DRAWS = np.array([pack.elder_draws for pack in PACKS.values()])
-
-
 _PROGRESS = (
     "phase",
     "turn",  # the seat to move
@@ -64,7 +58,10 @@ _PROGRESS = (
 _OPTIONS = (
     "players",
     "tours",
-    "pack",  # an index of rules.PACKS
+    "hand_size",  # this and the next three are the pack's
+    "stock_size",
+    "elder_draws",
+    "most_discards",
     "match",  # ONE_DEAL, HUNDRED, RUBICON or ROUND_TABLE
     "reward",  # POINTS, DENSE or WIN
     "first_elder",  # a chair, or BY_LOT
@@ -91,6 +88,7 @@ def game_dtype(seats: int, players: int) -> np.dtype:
         ("played", "u4", seats),
         ("unused", "u4", seats),  # cards from which he may still call in this category
         ("standing", "u4", (seats, 3)),  # by category: the cards of his calls that scored or tied
+        ("pack_cards", "u4"),  # a mask of the cards in use
         ("episode", "i4"),  # how many games this slot has finished
         ("balances", "i4", players),  # settled so far
         ("paid", "i4", players),  # given out as rewards so far
@@ -131,7 +129,11 @@ def _blank(config: Config) -> np.ndarray:
     values = {
         "players": config.players,
         "tours": config.tours,
-        "pack": list(PACKS).index(config.pack_name),
+        "pack_cards": config.dealt.cards,
+        "hand_size": config.dealt.hand,
+        "stock_size": config.dealt.stock,
+        "elder_draws": config.dealt.elder_draws,
+        "most_discards": config.dealt.most_discards,
         "match": ROUND_TABLE if config.accounts else MATCHES.index(config.match),
         "reward": REWARDS.index(config.reward),
         "first_elder": BY_LOT if config.elder == "random" else config.elder,

@@ -12,8 +12,8 @@ import numpy as np
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.storage import Tensors
 from piquet_agents.tabular.agent import TabularAgent
-from piquet_agents.tabular.information_states import exact_config
 from piquet_agents.tabular.sequence_form import SequenceForm
+from piquet_agents.tabular.size import exact_config
 from piquet_agents.tabular.values import payoffs, realise
 from piquet_agents.workers import Workers
 from piquet_env.config import Config

@@ -17,9 +17,10 @@ from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
 SETTINGS_FILE, CHECKPOINT_FILE = "settings.toml", "checkpoint.safetensors"
 _RESULTS = (WEIGHTS_FILE, "model.zip", "curve.json", "curve.png", "report.json")
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
+_FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (
     "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
-    "workers", "ray_address", "device", "threads",
+    "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
 
 
@@ -37,10 +38,18 @@ class Plan:
         if (named := given.pop("algorithm", algorithm)) != algorithm:
             raise PiquetError(f"these settings are for {brief(named)}, not for {algorithm}")
         options = given.pop("environment", {})
-        return Plan(algorithm, SETTINGS[algorithm].of(**given), Config.of(**options))
+        settings, config = SETTINGS[algorithm].of(**given), Config.of(**options)
+        if settings.picks_cards and "discard" not in options and config.num_actions > _FEW_ACTIONS:
+            config = config.but(discard="cards")
+        return Plan(algorithm, settings, config)
 
     def plain(self) -> dict[str, Any]:
-        return {"algorithm": self.algorithm, **asdict(self.settings), "environment": self.config.options()}
+        options = self.config.options() | ({"discard": self.config.discard} if self.settings.picks_cards else {})
+        return {"algorithm": self.algorithm, **asdict(self.settings), "environment": options}
+
+    def distinctive(self) -> dict[str, Any]:
+        """The settings that change what is learned, but for the seed and the budget."""
+        return {name: each for name, each in asdict(self.settings).items() if name not in (*_MAY_CHANGE, "seed")}
 
 
 def merged(*layers: dict[str, Any]) -> dict[str, Any]:

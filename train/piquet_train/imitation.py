@@ -9,15 +9,15 @@ from piquet_agents.belief.legal_actions import checked_masks
 from piquet_agents.neural import judge
 from piquet_agents.neural.agent import checked_shape, network_agent
 from piquet_agents.neural.architecture import Shape
-from piquet_agents.neural.features import Features, featurize
 from piquet_agents.neural.shipped import shipped_weights
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
-from piquet_env.engine.state import blank_game
 from piquet_env.errors import PiquetError
 from piquet_env.view import checked_observations
 from piquet_train.learner import Learner
-from piquet_train.model import Network, choices_of, seeded
+from piquet_train.model import Network
+from piquet_train.network import seeded
+from piquet_train.rollout import rows_of
 
 _MINIBATCH, _MOST_EPOCHS, _PATIENCE = 256, 40, 3
 
@@ -52,12 +52,12 @@ def imitate(observations: np.ndarray, masks: np.ndarray, actions: np.ndarray, co
     if len(actions) < 10:
         raise PiquetError(f"{len(actions)} decisions are too few to imitate an agent by: give it more deals")
     seen = checked_observations(observations, config)
-    features = featurize(seen, checked_masks(masks, seen, config), blank_game(config))
     (network, rate), generator = _start(config, seed), np.random.default_rng(seed)
+    inputs = network.encode(seen, checked_masks(masks, seen, config), config)
     held_out, taught = np.split(generator.permutation(len(actions)), [len(actions) // 10])
 
     def loss(rows: np.ndarray) -> torch.Tensor:
-        choices = choices_of(network, Features(*(each[rows] for each in features)), config)
+        choices = network.ask(rows_of(inputs, rows), config).choices
         return -choices.log_prob(torch.as_tensor(actions[rows])).mean()
 
     learner, losses, best = Learner(network), list[float](), network.weights()

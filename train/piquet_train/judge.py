@@ -20,7 +20,7 @@ from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT
 from piquet_env.errors import PiquetError
 from piquet_train.learner import descend, optimizer_state, prepare_torch, restore_optimizer, scheduled
-from piquet_train.model import as_arrays, as_tensors, device_of, seeded
+from piquet_train.network import as_arrays, as_tensors, device_of, seeded
 from piquet_train.settings import JudgeSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
@@ -34,7 +34,7 @@ def _play_out_each(
         for choice in range(actions.shape[1]):
             spare[0] = games[row]
             out[row, choice] = outcome(
-                game, discarded_by(game.pack, game.hands[game.turn], actions[row, choice]), scratch
+                game, discarded_by(game.hand_size, game.hands[game.turn], actions[row, choice]), scratch
             )
 
 
@@ -110,7 +110,8 @@ class Judge(Trainer):
         errors = self.model(torch.as_tensor(rows, device=self.device), seats) - torch.as_tensor(won, device=self.device)
         # The luck of the deal is common to a hand's discards, so only the differences are fitted.
         loss = errors.var(dim=1, correction=0).mean()
-        descend(self.model, [self.optimizer], loss / 100, scheduled(self.settings.learning_rate, progress))
+        rate = scheduled(self.settings.learning_rate, progress)
+        descend(self.model, [self.optimizer], loss / 100, rate, self.settings.gradient_clip)
         return len(seats), {"error": loss.item()}
 
     def _weights(self) -> Tensors:

@@ -1,27 +1,50 @@
 """A network with its optimisers, and the trainer that plays one."""
 
+import copy
 import ctypes
 import platform
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from piquet_agents.neural.agent import network_agent, save_weights
-from piquet_agents.neural.features import featurize
-from piquet_agents.storage import Tensors
+from piquet_agents.neural import judge
+from piquet_agents.neural.architecture import Shape
+from piquet_agents.storage import Tensors, read_tensors, trained_for
 from piquet_agents.threads import cores
 from piquet_agents.workers import Workers
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.state import blank_game
-from piquet_env.errors import Diverged
-from piquet_train.model import Network, as_arrays, choices_of
+from piquet_env.errors import Diverged, PiquetError
+from piquet_train.model import Network
 from piquet_train.muon import Muon
+from piquet_train.network import BaseNetwork, as_arrays, device_of, seeded
+from piquet_train.plain import PlainNetwork
+from piquet_train.rollout import Rollout, joined, split
 from piquet_train.settings import NetworkSettings, TorchSettings
 from piquet_train.trainer import Trainer, prefixed, under
+
+
+def new_network(settings: NetworkSettings, config: Config, salt: int = 0) -> BaseNetwork:
+    plain = getattr(settings, "track", "open") == "plain"
+    with seeded(settings.seed, salt):
+        shape = Shape(config.seats, settings.suit_width, settings.table_width, settings.blocks)
+        sizes = config.observation_size, config.num_actions
+        network = PlainNetwork(*sizes, settings.precision) if plain else Network(shape, settings.precision)
+    if path := settings.initial_weights:
+        header, weights = read_tensors(path, "weights", "plain weights")
+        trained = trained_for(path, header, config)
+        if plain != (header["format"] == "plain weights"):
+            raise PiquetError(f"{path} is a network of the {'open' if plain else 'plain'} track: set track to that")
+        try:
+            # A discard judge would go stale as the policy moves.
+            network.set_weights({name: weights[name] for name in weights.keys() - judge.NAMES})
+        except RuntimeError:
+            remedy = f"discard to {trained.discard!r}" if plain else f"the widths and blocks to {header.get('shape')}"
+            raise PiquetError(f"{path} has another shape: set {remedy}") from None
+    return network.to(device_of(settings))
 
 
 def optimizer_state(optimizer: torch.optim.Optimizer) -> Tensors:
@@ -38,11 +61,15 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, tensors: Tensors) -> Non
 
 
 def descend(
-    model: torch.nn.Module, optimizers: Sequence[torch.optim.Optimizer], loss: torch.Tensor, learning_rate: float
+    model: torch.nn.Module,
+    optimizers: Sequence[torch.optim.Optimizer],
+    loss: torch.Tensor,
+    learning_rate: float,
+    gradient_clip: float,
 ) -> None:
     model.zero_grad()
     loss.backward()
-    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    norm = torch.nn.utils.clip_grad_norm_(model.parameters(), gradient_clip)
     if not torch.isfinite(loss + norm):
         raise Diverged("the loss")
     for optimizer in optimizers:
@@ -56,8 +83,8 @@ def scheduled(learning_rate: float, progress: float) -> float:
 
 
 class Learner:
-    def __init__(self, network: Network, muon: bool = False):
-        self.network = network
+    def __init__(self, network: BaseNetwork, gradient_clip: float = 1.0, muon: bool = False):
+        self.network, self.gradient_clip = network, gradient_clip
         named = dict(network.layers.named_parameters())
         hidden = [name for name in named if muon and name.endswith("weight") and "_out" not in name]
         rest = [each for name, each in named.items() if name not in hidden]
@@ -66,7 +93,7 @@ class Learner:
             self.optimizers.append(Muon([named[name] for name in hidden], network.dtype))
 
     def descend(self, loss: torch.Tensor, learning_rate: float) -> None:
-        descend(self.network, self.optimizers, loss, learning_rate)
+        descend(self.network, self.optimizers, loss, learning_rate, self.gradient_clip)
 
     def state(self) -> Tensors:
         state = prefixed("weights", self.network.weights())
@@ -95,7 +122,7 @@ def prepare_torch(settings: TorchSettings) -> None:
 
 
 class NetworkTrainer(Trainer):
-    network: Network  # the one that plays
+    network: BaseNetwork  # the one that plays
 
     def __init__(self, settings: NetworkSettings, config: Config, workers: Workers):
         # The round table is two-player deals, so its agents learn those.
@@ -105,27 +132,66 @@ class NetworkTrainer(Trainer):
     def learning_rate(self, progress: float) -> float:
         return scheduled(self.settings.learning_rate, progress)
 
+    def roll(self, job: Callable[..., Rollout], iteration: int, *shared: Any) -> Rollout:
+        """`job(config, seed, slots, *shared)` for each chunk of this iteration's games, on the workers."""
+        sent = [self._sent(each) for each in shared] if self.workers.remote else shared
+        chunks, seed = split(self.settings.games, self.settings.chunks), self.seed_for(iteration)
+        return joined(list(self.workers.map(job, [(self.config, seed, slots, *sent) for slots in chunks])))
+
+    def _sent(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._sent(each) for key, each in value.items()}
+        return frozen(value).cpu() if isinstance(value, BaseNetwork) else value
+
+    def parts(self) -> dict[str, Any]:
+        """All that a checkpoint holds, by name: anything with `state` and `restore`."""
+        raise NotImplementedError
+
+    def state(self) -> Tensors:
+        return {key: each for name, part in self.parts().items() for key, each in prefixed(name, part.state()).items()}
+
+    def restore(self, state: Tensors) -> None:
+        for name, part in self.parts().items():
+            part.restore(under(name, state))
+
     def check(self) -> None:
         step = BatchEnv(64, config=self.config).reset()
-        features = featurize(step.observation, step.action_mask != 0, blank_game(self.config))
         with torch.no_grad():
-            choices_of(self.network, features, self.config)
+            self.network.ask(self.network.encode(step.observation, step.action_mask != 0, self.config), self.config)
 
     def agent(self) -> Any:
-        return network_agent(self.config, self.config.discard, self.network.shape, self.network.weights())
+        return self.network.agent(self.config)
 
     def export(self, path: Path, about: dict[str, Any]) -> None:
-        save_weights(path, self.config, self.network.shape, self.network.weights(), **about)
+        self.network.export(path, self.config, about)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(array, device=self.network.device)
+        return self.network.tensor(array)
 
 
-def for_worker(network: Network, workers: Workers) -> Network:
-    """The network itself, or a copy on the CPU to send to Ray."""
-    if not workers.remote:
-        return network
-    with torch.random.fork_rng(devices=[]):
-        copy = Network(network.shape, network.precision)
-    copy.set_weights(network.weights())
-    return copy
+def frozen(network: BaseNetwork) -> BaseNetwork:
+    """A copy that does not learn."""
+    return copy.deepcopy(network).requires_grad_(False)
+
+
+class Reference:
+    """The policy as it was at the start of this round, and of the one before."""
+
+    def __init__(self, network: BaseNetwork, rounds: int):
+        self.latest, self.earlier, self.rounds, self.round = frozen(network), frozen(network), rounds, 0
+
+    def follow(self, network: BaseNetwork, progress: float) -> float:
+        """Take a new copy if a round has ended, and say how much of the present round is over."""
+        number, part = divmod(progress * self.rounds, 1)
+        if number != self.round:
+            self.latest, self.earlier, self.round = frozen(network), self.latest, int(number)
+        return part
+
+    def state(self) -> Tensors:
+        copies = prefixed("latest", self.latest.weights()) | prefixed("earlier", self.earlier.weights())
+        return copies | {"round": np.array([self.round])}
+
+    def restore(self, state: Tensors) -> None:
+        self.latest.set_weights(under("latest", state))
+        self.earlier.set_weights(under("earlier", state))
+        self.round = int(state["round"][0])

@@ -7,16 +7,19 @@ import numpy as np
 from piquet_agents.positions import skip_forced
 from piquet_agents.storage import Tensors
 from piquet_agents.tabular.agent import TabularAgent
-from piquet_agents.tabular.information_states import LONGEST_GAME, Index, refill, state_of
+from piquet_agents.tabular.information_states import Index, lengthened, refill, state_of
+from piquet_agents.tabular.size import longest_game
+from piquet_env.actions import discard_sets
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, fraction, seed_key
 from piquet_env.engine.jit import kernel
+from piquet_env.engine.match import collect
 from piquet_env.engine.state import ELDER, OVER, blank_games
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
 
 TRAVERSALS = 2000  # in one iteration, half for each seat
-_WIDEST = 8  # legal actions, in a reduced pack
+_HEADROOM = 2**17  # more new states than one traversal meets in any game that fits in memory
 
 
 class Stack(NamedTuple):
@@ -67,7 +70,7 @@ def _traverse(
                 continue
             stack.first[level], stack.tried[level] = first, 0
         else:
-            value = float(game.balances[seat])
+            value = collect(game, seat, 1.0)
             while True:
                 level -= 1
                 if level < 0:
@@ -89,30 +92,42 @@ def _traverse(
 
 @kernel
 def _traverse_many(
-    key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack
-) -> bool:
-    for traversal in range(TRAVERSALS):
+    first: int, key: int, weight: float, index: Index, regrets: np.ndarray, average: np.ndarray, stack: Stack
+) -> int:
+    """How many are done by the time that the index needs more room; -1 if one has run out of it."""
+    for traversal in range(first, TRAVERSALS):
+        if index.size[0] + _HEADROOM > len(index.keys):
+            return traversal
         if not _traverse(traversal % 2, fork(key, traversal), weight, index, regrets, average, stack):
-            return False
-    return True
+            return -1
+    return TRAVERSALS
 
 
 class Sampler:
     """Iteration t has weight t, as in linear CFR."""
 
     def __init__(self, config: Config, seed: int):
-        self.config, self.key, self.index = config, seed_key(seed), Index.new(config.pack)
-        self.regrets, self.average = np.zeros((2, _WIDEST * len(self.index.keys) + _WIDEST))
-        counters, rows = np.zeros((2, LONGEST_GAME), np.int64), np.zeros((2, LONGEST_GAME, _WIDEST))
+        self.config, self.key, self.index = config, seed_key(seed), Index.new()
+        self.widest, levels = max(22, len(discard_sets(config.pack))), longest_game(config) + 1  # 21 sequences, or pass
+        self.regrets, self.average = np.zeros((2, self.widest * (len(self.index.keys) + 1)))
+        counters, rows = np.zeros((2, levels), np.int64), np.zeros((2, levels, self.widest))
         scratch, no_script = np.empty(config.observation_size, np.int8), np.zeros((0, 32), np.int8)
-        self.stack = Stack(
-            blank_games(config, LONGEST_GAME), counters[0], counters[1], rows[0], rows[1], scratch, no_script
-        )
+        self.stack = Stack(blank_games(config, levels), counters[0], counters[1], rows[0], rows[1], scratch, no_script)
+
+    def _grow(self) -> None:
+        self.index = self.index.doubled()
+        used, length = self.index.first[self.index.size[0]], self.widest * (len(self.index.keys) + 1)
+        self.regrets, self.average = (lengthened(each[:used], length) for each in (self.regrets, self.average))
 
     def iterate(self, iteration: int) -> None:
-        key = fork(self.key, iteration)
-        if not _traverse_many(key, iteration + 1.0, self.index, self.regrets, self.average, self.stack):
-            raise PiquetError("these rules have too many information states for a table")
+        key, done = fork(self.key, iteration), 0
+        while True:
+            done = _traverse_many(done, key, iteration + 1.0, self.index, self.regrets, self.average, self.stack)
+            if done == TRAVERSALS:
+                return
+            if done < 0:
+                raise PiquetError("this game has too many information states for a table")
+            self._grow()
 
     def state(self) -> Tensors:
         size = self.index.size[0]
@@ -126,8 +141,10 @@ class Sampler:
 
     def restore(self, state: Tensors) -> None:
         sizes = np.diff(state["first"])
-        if sizes.shape != state["keys"].shape or ((sizes < 1) | (sizes > _WIDEST)).any():
+        if sizes.shape != state["keys"].shape or ((sizes < 1) | (sizes > self.widest)).any():
             raise ValueError("not a table of this game")
+        while len(self.index.keys) < len(sizes):
+            self._grow()
         refill(self.index, state["keys"], state["first"])
         used = self.index.first[self.index.size[0]]
         self.regrets[:used], self.average[:used] = state["regrets"], state["average"]

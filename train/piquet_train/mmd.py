@@ -6,13 +6,14 @@ The magnet is the uniform policy, so its term is the entropy bonus that PPO's lo
 
 from torch import Tensor
 
-from piquet_train.model import Choices
+from piquet_train.choices import Choices
 from piquet_train.ppo import Ppo
+from piquet_train.rollout import Columns
 from piquet_train.settings import MmdSettings
 
 
 class Mmd(Ppo):
     settings: MmdSettings
 
-    def policy_loss(self, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
+    def policy_loss(self, batch: Columns, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
         return (self.settings.proximity * now.divergence(before) - ratio * advantage).mean()

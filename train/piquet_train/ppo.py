@@ -8,93 +8,94 @@ import torch
 from torch import Tensor
 
 from piquet_agents.loading import load
-from piquet_agents.neural.features import Features
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
-from piquet_train.learner import Learner, NetworkTrainer, for_worker
-from piquet_train.model import Choices, Network, new_network, on_device, padded, scores_of
+from piquet_train.choices import Choices
+from piquet_train.learner import Learner, NetworkTrainer, new_network
+from piquet_train.network import Answer, BaseNetwork
 from piquet_train.privileged import forecasts, hidden_cards
-from piquet_train.rollout import Columns, Rollout, Turn, advantages, joined, minibatches, play, split
-from piquet_train.settings import PpoSettings
-
-_CRITIC_INPUTS = {"observation": (), "state": ("hidden",), "playout": ("hidden", "forecast")}
+from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
+from piquet_train.settings import ClippedSettings
 
 
-def _roll(network: Network, critic: str, config: Config, seed: int, slots: range, opponent: Any) -> Rollout:
-    def policy(turn: Turn) -> Columns:
-        rows, device = len(turn.keys), network.device
-        output = network(padded(turn.features.suits, device), padded(turn.features.globals_, device))
-        truth = {"hidden": hidden_cards(turn.games, config)}
-        if critic == "playout":
-            truth["forecast"] = forecasts(turn.games, config)
-        told = [padded(truth[name], device) for name in _CRITIC_INPUTS[critic]]
-        value = network.value(output, *told)[:rows]
-        scores = scores_of(output)[:rows]
-        return (
-            turn.features._asdict()
-            | truth
-            | {
-                "scores": scores.cpu().numpy(),
-                "value": value.cpu().numpy(),
-                "action": Choices(scores, on_device(turn.features, device), config.pack_name).sample(turn.keys),
-            }
-        )
+def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn: Turn) -> Columns:
+    """Draw an action for each row, and note all that the loss will need."""
+    inputs = network.encode(turn.observations, turn.masks, config)
+    if settings.critic != "observation" or settings.hand_loss:
+        inputs["hidden"] = hidden_cards(turn.games, config)
+    if settings.critic == "playout":
+        inputs["forecast"] = forecasts(turn.games, config)
+    choices, scores, value, _ = network.ask(inputs, config, settings.critic)
+    return inputs | {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
 
-    with torch.inference_mode():
-        return play(config, seed, slots, policy, opponent)
+
+@torch.inference_mode()
+def _roll(
+    config: Config, seed: int, slots: range, network: BaseNetwork, settings: ClippedSettings, opponent: Any
+) -> Rollout:
+    return play(config, seed, slots, lambda turn: decide(network, settings, config, turn), opponent)
 
 
 class Ppo(NetworkTrainer):
-    settings: PpoSettings
-
-    def __init__(self, settings: PpoSettings, config: Config, workers: Workers):
+    def __init__(self, settings: ClippedSettings, config: Config, workers: Workers):
         super().__init__(settings, config, workers)
         self.network = new_network(settings, self.config)
-        self.learner = Learner(self.network, muon=settings.optimizer == "muon")
-        self.opponent = load(settings.opponent, settings.seed, config=self.config) if settings.opponent else None
+        self.learner = Learner(self.network, settings.gradient_clip, muon=settings.optimizer == "muon")
+        opponent = getattr(settings, "opponent", "")
+        self.opponent = load(opponent, settings.seed, config=self.config) if opponent else None
 
-    def policy_loss(self, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
+    def policy_loss(self, batch: Columns, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
         return -torch.min(ratio * advantage, clipped * advantage).mean()
 
-    def _losses(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        features = Features(*(batch[name] for name in Features._fields))  # type: ignore[arg-type]
-        output = self.network(features.suits, features.globals_)
-        now = Choices(scores_of(output), features, self.config.pack_name)
-        before = Choices(batch["scores"], features, self.config.pack_name)
-        ratio = (now.log_prob(batch["action"]) - before.log_prob(batch["action"])).exp()
-        value = self.network.value(output, *(batch[name] for name in _CRITIC_INPUTS[self.settings.critic]))
+    def _hand_loss(self, answer: Answer, batch: Columns) -> Tensor:
+        guess = self.network.hands(answer.output)  # type: ignore[operator]
+        truth = self.tensor(batch["hidden"])[:, :, : guess.shape[2]].float()
+        return torch.nn.functional.binary_cross_entropy_with_logits(guess, truth)
+
+    def _step(self, batch: Columns, progress: float) -> dict[str, float]:
+        settings, actions = self.settings, self.tensor(batch["action"])
+        answer = self.network.ask(batch, self.config, settings.critic, pad=False)
+        now, before = answer.choices, self.network.choices_from(self.tensor(batch["scores"]), batch, self.config)
+        change = now.log_prob(actions) - before.log_prob(actions)
+        ratio = change.exp()
         losses = {
-            "policy": self.policy_loss(now, before, ratio, batch["advantage"]),
-            "value": (value - batch["target"]).square().mean(),
+            "policy": self.policy_loss(batch, now, before, ratio, self.tensor(batch["advantage"])),
+            "value": (answer.value - self.tensor(batch["target"])).square().mean(),
             "entropy": now.entropy().mean(),
         }
-        if self.settings.hand_loss:
-            guess = self.network.hands(output)
-            truth = batch["hidden"][:, :, : guess.shape[2]].float()
-            losses["hands"] = torch.nn.functional.binary_cross_entropy_with_logits(guess, truth)
-        return losses
+        if settings.hand_loss:
+            losses["hands"] = self._hand_loss(answer, batch)
+        entropy = settings.entropy + progress * (settings.final_entropy - settings.entropy)
+        weights = {"policy": 1.0, "value": settings.value_weight, "entropy": -entropy, "hands": settings.hand_loss}
+        total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()
+        self.learner.descend(total, self.learning_rate(progress))
+        moved = ratio.detach() - 1
+        # KL(before, now), by an estimate that is never negative (Schulman 2020).
+        losses |= {
+            "kl": (moved - change.detach()).mean(),
+            "clipped_share": (moved.abs() > settings.clip).float().mean(),
+        }
+        return {name: each.item() for name, each in losses.items()}
+
+    def learn(self, columns: Columns, advantage: np.ndarray, iteration: int, progress: float) -> dict[str, float]:
+        """Take this iteration's gradient steps, and give the means of their figures."""
+        if not len(advantage):
+            return {}
+        columns = columns | {"target": columns["value"] + advantage, "advantage": advantage / (advantage.std() + 1e-6)}
+        shuffler = np.random.default_rng(self.seed_for(iteration))
+        steps = [
+            self._step(rows_of(columns, rows), progress)
+            for _ in range(self.settings.epochs)
+            for rows in minibatches(shuffler.permutation(len(advantage)), self.settings.minibatch)
+        ]
+        return {name: float(np.mean([each[name] for each in steps])) for name in steps[0]}
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        settings, seed, started = self.settings, self.seed_for(iteration), time.perf_counter()
-        shared = (for_worker(self.network, self.workers), settings.critic, self.config, seed)
-        jobs = [(*shared, slots, self.opponent) for slots in split(settings.games, settings.chunks)]
-        columns, decisions, env_seconds = joined(list(self.workers.map(_roll, jobs)))
-        advantage = advantages(columns, settings.gae_lambda)
-        if not len(advantage):
-            return decisions, {}
-        columns |= {"target": columns["value"] + advantage, "advantage": advantage / (advantage.std() + 1e-6)}
-        entropy = settings.entropy + progress * (settings.final_entropy - settings.entropy)
-        weights = {"policy": 1.0, "value": 2.0, "entropy": -entropy, "hands": settings.hand_loss}
-        shuffler = np.random.default_rng(seed)
-        for _ in range(settings.epochs):
-            order = shuffler.permutation(len(advantage))
-            for rows in minibatches(order, settings.minibatch):
-                losses = self._losses({name: self.tensor(column.take(rows, 0)) for name, column in columns.items()})
-                total = torch.stack([weights[name] * loss for name, loss in losses.items()]).sum()
-                self.learner.descend(total, self.learning_rate(progress))
-        figures = {name: loss.item() for name, loss in losses.items()}
+        started = time.perf_counter()
+        columns, decisions, env_seconds = self.roll(_roll, iteration, self.network, self.settings, self.opponent)
+        figures = self.learn(columns, advantages(columns, self.settings.gae_lambda), iteration, progress)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}
 
     def state(self) -> Tensors:

@@ -7,8 +7,10 @@ from piquet_env.config import Config
 from piquet_env.engine.bits import spread, wide
 from piquet_env.engine.exchange import stock_cards, stock_used
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import POINT, STOCK_SIZE
+from piquet_env.engine.state import POINT
 from piquet_train.rollout import TYPICAL_DEAL
+
+CRITIC_INPUTS = {"observation": (), "state": ("hidden",), "playout": ("hidden", "forecast")}
 
 
 def hidden_inputs(seats: int) -> int:
@@ -23,7 +25,7 @@ def _write_hidden(games: np.ndarray, out: np.ndarray) -> None:
         others = len(game.hands) - 1
         for step in range(others):
             spread(out[row], 32 * step, game.hands[(wide(game.turn) + 1 + step) % (others + 1)])
-        top, end = stock_used(game), wide(STOCK_SIZE[game.pack]) if game.phase < POINT else 0
+        top, end = stock_used(game), wide(game.stock_size) if game.phase < POINT else 0
         for depth in range(3):
             spread(out[row], 32 * (others + depth), stock_cards(game, top, min(end, top + (3, 5, 8)[depth])))
 

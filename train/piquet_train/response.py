@@ -24,7 +24,8 @@ from piquet_train.settings import PpoSettings
 _SELF_PLAY: dict[str, Any] = {
     "suit_width": 64, "table_width": 128, "blocks": 2, "precision": "auto", "critic": "playout", "hand_loss": 0.0,
     "optimizer": "muon", "learning_rate": 1e-2, "games": 1024, "chunks": 1, "minibatch": 4096, "epochs": 1,
-    "gae_lambda": 0.8, "clip": 0.2, "entropy": 0.03, "final_entropy": 0.005,
+    "gae_lambda": 0.8, "clip": 0.2, "entropy": 0.03, "final_entropy": 0.005, "value_weight": 2.0,
+    "gradient_clip": 1.0, "track": "open",
 }  # fmt: skip
 _RESPONSE: dict[str, Any] = {
     "games": 512,
@@ -96,7 +97,7 @@ def lower_bound(
         alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4, **_SELF_PLAY)
         start, settings = _trained(alone, config, progress)[0].network.weights(), replace(settings, **_GENTLE)
     trainer, at = _trained(settings, config, progress, start)
-    network = trainer.network
+    network: Any = trainer.network
     response = network_agent(config, config.discard, network.shape, network.weights() | judge, temperature=0)
     result = arena({"response": response, "agent": agent}, deals, seed, config=config).versus()
     return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}

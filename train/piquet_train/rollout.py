@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import forks
-from piquet_agents.neural.features import Features, featurize
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import blank_game
 from piquet_env.seat import actor_of, checked_actions
 
 Columns = dict[str, np.ndarray]
@@ -25,10 +23,14 @@ class Turn(NamedTuple):
 
     observations: np.ndarray
     masks: np.ndarray
-    features: Features
+    slots: np.ndarray  # which game of the rollout
+    sides: np.ndarray  # and whose turn: a player, or a partnership
     games: np.ndarray  # the true games, for a critic only
     keys: np.ndarray  # randomness for this decision
     seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
+
+    def take(self, rows: np.ndarray) -> "Turn":
+        return Turn(*(each.take(rows, 0) for each in self))
 
 
 class Rollout(NamedTuple):
@@ -60,14 +62,15 @@ def reward_scale(config: Config) -> float:
 def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Columns], opponent: Any = None) -> Rollout:
     """Play one game in each slot. `policy` gives columns of its own, `action` among them.
 
+    If `toll` is among them too, the mover's side pays that to the others, as a part of the rewards.
     With an `opponent`, the policy has one side of each game, and each side equally often.
     """
     config = dense(config)
     batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, config=config)
-    step, blank, scale = batch.reset(), blank_game(config), reward_scale(config)
+    step, scale = batch.reset(), reward_scale(config)
     numbers = np.array(slots)
     game_keys = forks(numbers + (seed_key(seed) >> 1), 0)
-    sides = 2 if config.has_partners else config.players
+    sides = config.sides
     latest = np.full((len(slots), config.players), -1)
     parts: list[Columns] = []
     links, payments = [], []
@@ -85,14 +88,19 @@ def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Colum
             choosing[theirs] = False
         if len(rows := np.flatnonzero(choosing)):
             players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]
-            features = featurize(observations, shown_masks, blank)
             keys = forks(game_keys[rows], moves + 1), forks(game_keys[rows] ^ players, 0)
-            parts.append(policy(Turn(observations, shown_masks, features, batch.games.take(rows), *keys)))
+            parts.append(
+                policy(Turn(observations, shown_masks, numbers[rows], players % sides, batch.games.take(rows), *keys))
+            )
             actions[rows] = parts[-1]["action"]
             added = size + np.arange(len(rows))
             links.append((latest[rows, players], added))
             latest[rows, players] = added
             size += len(rows)
+            if "toll" in parts[-1]:
+                payers = np.arange(config.players) % sides == players[:, None] % sides
+                shares = np.where(payers, -1, 1 / (sides - 1)) * parts[-1]["toll"][:, None]
+                payments.append((latest[rows].ravel(), shares.ravel()))
         decisions, moves = decisions + int(live.sum()), moves + 1
         started = time.perf_counter()
         step = batch.step(actions)
@@ -122,6 +130,10 @@ def minibatches(order: np.ndarray, size: int) -> np.ndarray:
     return order[: parts * length].reshape(parts, length)
 
 
+def rows_of(columns: Columns, rows: np.ndarray) -> Columns:
+    return {name: column.take(rows, 0) for name, column in columns.items()}
+
+
 def joined(rollouts: list[Rollout]) -> Rollout:
     if len(rollouts) == 1:
         return rollouts[0]
@@ -135,15 +147,18 @@ def joined(rollouts: list[Rollout]) -> Rollout:
 
 
 @kernel
-def _advantages(rewards: np.ndarray, values: np.ndarray, following: np.ndarray, decay: float, out: np.ndarray) -> None:
+def _advantages(
+    rewards: np.ndarray, values: np.ndarray, following: np.ndarray, decays: np.ndarray, out: np.ndarray
+) -> None:
     for row in range(len(out) - 1, -1, -1):
         later = following[row]
-        ahead = values[later] + decay * out[later] if later >= 0 else 0.0
+        ahead = values[later] + decays[later] * out[later] if later >= 0 else 0.0
         out[row] = rewards[row] + ahead - values[row]
 
 
-def advantages(columns: Columns, gae_lambda: float) -> np.ndarray:
-    """Undiscounted GAE, along each player's own decisions."""
-    out = np.empty_like(columns["reward"])
-    _advantages(columns["reward"], columns["value"], columns["next"], gae_lambda, out)
+def advantages(columns: Columns, gae_lambda: float | np.ndarray) -> np.ndarray:
+    """Undiscounted GAE, along each player's own decisions. An array gives the decay on arriving at each row."""
+    if not len(out := np.empty_like(columns["reward"])):
+        return out
+    _advantages(columns["reward"], columns["value"], columns["next"], np.full(len(out), gae_lambda, np.float64), out)
     return out

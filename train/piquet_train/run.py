@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.curves import OPPONENTS, Curve, measure
+from piquet_agents.evaluation.exploit import exploit, require_one_deal
 from piquet_agents.evaluation.plots import learning_curve
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.storage import read_tensors, write_tensors
-from piquet_agents.tabular.information_states import exact_config
+from piquet_agents.tabular.size import exact_config
 from piquet_agents.workers import Workers
 from piquet_env.errors import Diverged, PiquetError, require
 from piquet_env.files import write_text
@@ -25,10 +27,11 @@ from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for,
 from piquet_train.settings import Settings, read_toml
 from piquet_train.trainer import Trainer
 
-TRAINERS = {"sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nfsp": "Nfsp", "judge": "Judge", "cfr": "Cfr"}
-BASELINES = ("random", "heuristic")
-CURVE_SEED, REPORT_SEED = 1_000_001, 1_000_002
-CURVE_VERSION = 1
+TRAINERS = {
+    "sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nashpg": "NashPg", "rnad": "Rnad", "nfsp": "Nfsp",
+    "psro": "psro", "escher": "Escher", "judge": "Judge", "cfr": "Cfr",
+}  # fmt: skip
+REPORT_SEED, RESPONDER_SEED = 1_000_002, 1_000_003
 
 
 @dataclass
@@ -86,10 +89,12 @@ class Run:
         self.position = Position()
         if self.settings.exploitability:
             exact_config(plan.config)
+        if self.settings.responder_minutes:
+            require_one_deal(plan.config)
 
     @property
     def progress(self) -> float:
-        return self.position.progress(self.settings)
+        return 1.0 if self.trainer.finished else self.position.progress(self.settings)
 
     def restore(self) -> None:
         path = self.folder / CHECKPOINT_FILE
@@ -109,58 +114,73 @@ class Run:
         about = {"run": self.plan.plain(), "steps": at.steps, "seconds": at.seconds}
         write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
         self.trainer.export(self.folder / WEIGHTS_FILE, about)
-        if at.curve:
-            curve = {"piquet_curve": CURVE_VERSION, "algorithm": self.plan.algorithm, "points": at.curve}
-            write_text(self.folder / "curve.json", json.dumps(curve, indent=1))
-            learning_curve(at.curve, self.plan.algorithm, self.folder / "curve.png")
+
+    def save_curve(self, finished: bool) -> None:
+        plan, settings, points = self.plan, self.settings, self.position.curve
+        if points:
+            budget = settings.steps, settings.minutes
+            about = plan.algorithm, settings.seed, plan.config.options(), *budget, plan.distinctive()
+            Curve(*about, finished, points).write(self.folder)
+            learning_curve(points, plan.algorithm, self.folder / "curve.png")
 
     def measure(self) -> dict[str, float]:
         """Add a point to the curve, and give its figures."""
-        figures: dict[str, Any] = {}
-        if deals := self.settings.curve_deals:
-            agent, config = self.trainer.agent(), self.trainer.config
-            for name in BASELINES:
-                result = arena([agent, name], deals, CURVE_SEED, workers=self.workers, config=config).versus()
-                figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
-        if self.settings.exploitability:
-            exact = self.trainer.exact_game.evaluate(self.trainer.agent())
-            figures |= {"exploitability": exact.exploitability, "value": exact.value}
+        at, settings, config = self.position, self.settings, self.trainer.config
+        agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
+        figures = measure(agent, config, settings.curve_deals, game, self.workers)
+        if settings.responder_minutes and self.progress >= 1:
+            budget = {"minutes": settings.responder_minutes, "seed": RESPONDER_SEED}
+            found = exploit(agent, **budget, workers=self.workers, config=config)
+            figures |= {"lower_bound": found.bound.mean, "lower_bound_ci95": found.bound.ci95 or 0.0}
+            figures |= {"responder_deals": found.deals}
+        where = {"steps": at.steps, "seconds": at.seconds}
+        if every := settings.eval_every:
+            # A rollout ends a little past the mark, by a number that differs from seed to seed.
+            last = settings.steps if 0 < settings.steps <= at.steps else at.steps
+            where |= {"steps": last if self.progress >= 1 else last - last % every, "decisions": at.steps}
         if figures:
-            self.position.curve.append({"steps": self.position.steps, "seconds": self.position.seconds} | figures)
+            at.curve.append(where | figures)
         return figures
 
     def learn(self, watch: Callable[[float, str], None]) -> bool:
         """Train to the end of the budget, or until Ctrl-C; say whether it was interrupted."""
-        at, latest = self.position, ""
+        at, every, latest = self.position, self.settings.eval_every, ""
         log = require("tensorboard.summary", "train").Writer(str(self.folder / "tensorboard"))
         with closing(log), _deferred_interrupt() as interrupted:
             self.save()
-            saved_at = at.seconds
-            while self.progress < 1 and not interrupted.is_set():
+            self.save_curve(self.progress >= 1)
+            saved_at, on_target = at.seconds, False
+            while self.progress < 1 and not on_target and not interrupted.is_set():
+                before = at.steps
                 scalars = {f"train/{name}": each for name, each in at.advance(self.trainer).items()}
-                due = at.seconds - saved_at >= self.settings.checkpoint_seconds or self.progress >= 1
-                if due or interrupted.is_set():
+                stale = at.seconds - saved_at >= self.settings.checkpoint_seconds
+                due = self.progress >= 1 or (at.steps // every > before // every if every else stale)
+                if due or stale or interrupted.is_set():
                     self.trainer.check()
                     measured = self.measure() if due else {}
                     self.save()
                     saved_at = at.seconds
-                    scalars |= {f"arena/{name}": each for name, each in measured.items()}
-                    latest = "".join(f", {name} {each:.3g}" for name, each in measured.items() if "ci95" not in name)
+                    if measured:
+                        on_target = measured.get("exploitability", np.inf) <= getattr(self.settings, "target", -1)
+                        self.save_curve(self.progress >= 1 or on_target)
+                        scalars |= {f"arena/{name}": each for name, each in measured.items()}
+                        latest = "".join(
+                            f", {name} {each:.3g}" for name, each in measured.items() if "ci95" not in name
+                        )
                 for name, each in scalars.items():
                     log.add_scalar(name, each, at.steps)
                 watch(min(1.0, self.progress), f"{at.steps:,} steps{latest}")
-                if scalars.get("arena/exploitability", np.inf) <= getattr(self.settings, "target", -1):
-                    break
         return interrupted.is_set()
 
     def report(self, interrupted: bool) -> dict[str, Any]:
         at, weights = self.position, self.folder / WEIGHTS_FILE
         report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
         report |= {"seconds": at.seconds, "interrupted": interrupted}
-        if at.curve and at.curve[-1]["steps"] == at.steps:
-            report |= {key: at.curve[-1][key] for key in ("exploitability", "value") if key in at.curve[-1]}
+        if at.curve and at.curve[-1].get("decisions", at.curve[-1]["steps"]) == at.steps:
+            keys = "exploitability", "value", "lower_bound", "lower_bound_ci95"
+            report |= {key: at.curve[-1][key] for key in keys if key in at.curve[-1]}
         if self.settings.report_deals and not interrupted:
-            entrants = {self.plan.algorithm: weights} | {name: name for name in BASELINES}
+            entrants = {self.plan.algorithm: weights} | {name: name for name in OPPONENTS}
             if self.workers.remote:
                 entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
             config = self.trainer.config if self.workers.remote else self.plan.config

@@ -18,8 +18,8 @@ from piquet_env.errors import Diverged
 from piquet_env.files import replacing
 from piquet_env.memory import require_memory
 from piquet_env.snapshot import facts_of, games_from, version_1_games
-from piquet_train.learner import NetworkTrainer, optimizer_state, restore_optimizer
-from piquet_train.model import device_of, new_network
+from piquet_train.learner import NetworkTrainer, new_network, optimizer_state, restore_optimizer
+from piquet_train.network import device_of
 from piquet_train.rollout import dense, reward_scale
 from piquet_train.sb3_env import PiquetVecEnv
 from piquet_train.sb3_policy import PiquetPolicy
@@ -54,7 +54,8 @@ class Sb3(NetworkTrainer):
         super().__init__(settings, config, workers)
         rollout = 4 * settings.envs * settings.n_steps * (self.config.num_actions + self.config.observation_size)
         require_memory(2 * rollout, "MaskablePPO's rollout", "use fewer envs or n_steps")
-        first, options = new_network(settings, self.config), self.config.options()
+        first: Any = new_network(settings, self.config)
+        options = self.config.options()
         self.pool = Pool(self.config, first.shape, settings.pool)
         self.pool.set([first.weights()])
         scale, seed = reward_scale(self.config), self.seed_for(0)
@@ -68,6 +69,8 @@ class Sb3(NetworkTrainer):
             gamma=1.0,
             gae_lambda=settings.gae_lambda,
             ent_coef=settings.entropy,
+            vf_coef=settings.value_weight,
+            max_grad_norm=settings.gradient_clip,
             policy_kwargs={"options": options, "shape": asdict(first.shape), "precision": settings.precision},
             device=device_of(settings),
         )

@@ -21,7 +21,9 @@ from piquet_env.config import Config
 from piquet_env.engine.state import blank_game
 from piquet_env.errors import PiquetError, as_array, real
 from piquet_env.view import checked_observations
-from piquet_train.model import Choices, Network, on_device, padded, scores_of
+from piquet_train.choices import Choices, on_device
+from piquet_train.model import Network, scores_of
+from piquet_train.network import padded
 
 
 class PiquetPolicy(MaskableActorCriticPolicy):
@@ -80,7 +82,7 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         features = featurize(seen, masks, self._blank)
         output = self.network(padded(features.suits, self.device), padded(features.globals_, self.device))
         scores, allowed = scores_of(output)[: len(seen)], torch.as_tensor(masks, device=self.device)
-        choices = Choices(scores, on_device(features, self.device), self.config.pack_name, allowed)
+        choices = Choices.with_sets(scores, on_device(features, self.device), self.config.pack_name, allowed)
         return choices, self.network.value(output)[: len(seen), None]
 
     def _choose(self, choices: Choices, deterministic: bool) -> Tensor:
@@ -107,9 +109,7 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         return self._run(obs, np.zeros((len(obs), self.config.num_actions), bool))[1]
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        logits = torch.zeros(len(obs), self.config.num_actions, device=self.device)
-        for rows, part, first in self._run(obs, action_masks)[0].groups:
-            logits[rows, first : first + part.shape[1]] = part
+        logits = self._run(obs, action_masks)[0].dense(self.config.num_actions)
         distribution = self.action_dist.proba_distribution(action_logits=logits)
         distribution.apply_masking(action_masks)
         return distribution

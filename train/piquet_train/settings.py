@@ -10,6 +10,11 @@ from piquet_env.errors import PiquetError, brief, flag, one_of, real, unknown, w
 from piquet_env.files import encoding_of
 
 VERSION = 1
+PLAIN_FILE = Path(__file__).with_name("plain.toml")
+_ON_THE_PLAIN_TRACK = {
+    "suit_width": 64, "table_width": 128, "blocks": 2,  # which it has no use for
+    "critic": "observation", "hand_loss": 0.0, "optimizer": "adam",
+}  # fmt: skip
 _LARGEST_FILE = 2**20
 _SMALLEST = 1e-12
 
@@ -22,12 +27,14 @@ def setting(default: Any, help: str, *limits: Any) -> Any:
 @dataclass(frozen=True)
 class Settings:
     seed: int = setting(0, "fixes the deals and all other randomness")
-    steps: int = setting(0, "stop after this many decisions (iterations, for CFR); 0 for no limit")
+    steps: int = setting(0, "stop after this many decisions (iterations, for CFR and exact PSRO); 0 for no limit")
     minutes: float = setting(0.0, "stop after this long; with no budget at all, 5 minutes")
-    checkpoint_seconds: float = setting(30.0, "time between checkpoints, each with a point of the curve")
+    checkpoint_seconds: float = setting(30.0, "time between checkpoints")
+    eval_every: int = setting(0, "decisions between points of the curve; 0 for one at each checkpoint")
     curve_deals: int = setting(300, "duplicate deals for each point of the learning curve; 0 for none")
     report_deals: int = setting(2000, "duplicate deals for the closing arena report; 0 for none")
-    exploitability: bool = setting(False, "add exact exploitability to the curve (tiny and small packs)")
+    exploitability: bool = setting(False, "add exact exploitability to the curve (on a pack that is small enough)")
+    responder_minutes: float = setting(0.0, "closing search for a lower bound on exploitability; 0 for none")
     workers: int = setting(0, "local Ray workers for rollouts and arena games")
     ray_address: str = setting("", "a Ray cluster to join instead")
 
@@ -48,6 +55,11 @@ class Settings:
         if not self.steps and not self.minutes:
             object.__setattr__(self, "minutes", 5.0)
 
+    @property
+    def picks_cards(self) -> bool:
+        """Whether it has an output for each action, and so is better off without thousands of discard sets."""
+        return False
+
     @classmethod
     def of(cls, **given: Any) -> Self:
         names = [each.name for each in fields(cls)]
@@ -61,6 +73,7 @@ class Settings:
 class TorchSettings(Settings):
     device: str = setting("cpu", "a torch device: cpu, cuda, mps, or auto")
     threads: int = setting(0, "torch's threads; 0 for one a core")
+    gradient_clip: float = setting(1.0, "the greatest norm of a gradient", _SMALLEST)
 
 
 @dataclass(frozen=True)
@@ -74,19 +87,51 @@ class NetworkSettings(TorchSettings):
 
 
 @dataclass(frozen=True)
-class PpoSettings(NetworkSettings):
+class SelfPlaySettings(NetworkSettings):
+    track: str = setting("open", "plain is one MLP on the raw observation, with its own defaults", "open", "plain")
+    games: int = setting(512, "whole games in each rollout", 1, 2**20)
+    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    minibatch: int = setting(512, "decisions in each gradient step", 1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, fixed in _ON_THE_PLAIN_TRACK.items() if self.track == "plain" else ():
+            if getattr(self, name, fixed) != fixed:
+                raise PiquetError(
+                    f"{name} cannot be set on the plain track, where all have one network and no privileges"
+                )
+
+    @property
+    def picks_cards(self) -> bool:
+        return self.track == "plain"
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        if given.get("track") == "plain":
+            names = {each.name for each in fields(cls)}
+            tuned = read_toml(PLAIN_FILE)[next(name for name, kind in SETTINGS.items() if kind is cls)]
+            given = {name: each for name, each in _ON_THE_PLAIN_TRACK.items() if name in names} | tuned | given
+        return super().of(**given)
+
+
+@dataclass(frozen=True)
+class ClippedSettings(SelfPlaySettings):
     learning_rate: float = setting(1e-2, "at the start; it falls in a line to nothing", _SMALLEST)
     optimizer: str = setting("muon", "for the hidden layers; the rest use Adam", "muon", "adam")
     games: int = setting(1024, "whole games in each rollout", 1, 2**20)
-    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
     minibatch: int = setting(4096, "decisions in each gradient step", 1)
     epochs: int = setting(1, "passes over each rollout", 1)
     gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
     clip: float = setting(0.2, "PPO's limit on the change of a probability", _SMALLEST)
     entropy: float = setting(0.03, "weight of the entropy bonus at the start")
     final_entropy: float = setting(0.005, "and at the end")
+    value_weight: float = setting(2.0, "weight of the critic's error")
     critic: str = setting("playout", "what the critic sees", "playout", "state", "observation")
     hand_loss: float = setting(0.0, "weight of predicting the other hands; 0 for none")
+
+
+@dataclass(frozen=True)
+class PpoSettings(ClippedSettings):
     opponent: str = setting("", "a fixed agent to learn a best response to, instead of self-play")
 
 
@@ -98,15 +143,52 @@ class MmdSettings(PpoSettings):
 
 
 @dataclass(frozen=True)
-class NfspSettings(NetworkSettings):
+class NashPgSettings(PpoSettings):
+    regularisation: float = setting(0.2, "weight of the divergence from the reference policy")
+    rounds: int = setting(25, "how many references there are in the course of the run", 1)
+
+
+@dataclass(frozen=True)
+class PsroSettings(ClippedSettings):
+    response: str = setting("learned", "exact needs a pack that the exact tools take", "learned", "exact")
+    rounds: int = setting(16, "how many responses are learned in the course of the run", 1, 1000)
+    meta_deals: int = setting(200, "duplicate deals between each two members, which count towards the budget", 1, 10**6)
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
-    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
-    minibatch: int = setting(512, "decisions in each gradient step", 1)
+    minibatch: int = setting(1024, "decisions in each gradient step", 1)
+    learning_rate: float = setting(3e-3, "at the start of each response; it falls in a line to nothing", _SMALLEST)
+    target: float = setting(0.0, "stop at the first point of the curve with this exploitability or less")
+
+
+@dataclass(frozen=True)
+class RnadSettings(SelfPlaySettings):
+    learning_rate: float = setting(1e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    regularisation: float = setting(0.1, "what a nat of divergence from the reference costs, in typical deals")
+    rounds: int = setting(10, "how many references there are in the course of the run", 1)
+    averaging: float = setting(0.05, "how far the average weights follow each gradient step", _SMALLEST, 1)
+    threshold: float = setting(3.0, "how far a logit may be pushed from the mean of its row", _SMALLEST)
+    clip: float = setting(10.0, "the greatest advantage of an action", _SMALLEST)
+    gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
+    value_weight: float = setting(1.0, "weight of the critic's error")
+
+
+@dataclass(frozen=True)
+class NfspSettings(SelfPlaySettings):
     updates: int = setting(16, "gradient steps of each network after each rollout", 1)
     anticipation: float = setting(0.1, "share of games in which a player follows the best response", _SMALLEST, 1)
     exploration: float = setting(0.1, "the best response's epsilon at the start; it falls to nothing", 0, 1)
     replay: int = setting(100_000, "transitions kept for the best response", 1, 10**8)
     reservoir: int = setting(200_000, "decisions kept for the average policy", 1, 10**8)
+
+
+@dataclass(frozen=True)
+class EscherSettings(SelfPlaySettings):
+    updates: int = setting(4, "gradient steps of the regrets and of the average policy after each rollout", 1)
+    reservoir: int = setting(200_000, "decisions kept for the regrets, and as many for the average policy", 1, 10**8)
+    gae_lambda: float = setting(0.9, "for the history critic, over the explorer's own decisions", 0, 1)
+
+    @property
+    def picks_cards(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -117,6 +199,8 @@ class Sb3Settings(NetworkSettings):
     epochs: int = setting(1, "passes over each rollout", 1)
     gae_lambda: float = setting(0.9, "over the learner's decisions", 0, 1)
     entropy: float = setting(0.02, "weight of the entropy bonus")
+    value_weight: float = setting(0.5, "weight of the critic's error")
+    gradient_clip: float = setting(0.5, "the greatest norm of a gradient", _SMALLEST)
     pool: int = setting(4, "past versions kept as opponents", 1, 100)
     pool_every: int = setting(5, "rollouts between additions to the pool", 1)
 
@@ -140,7 +224,11 @@ SETTINGS: dict[str, type[Settings]] = {
     "sb3": Sb3Settings,
     "ppo": PpoSettings,
     "mmd": MmdSettings,
+    "nashpg": NashPgSettings,
+    "rnad": RnadSettings,
     "nfsp": NfspSettings,
+    "psro": PsroSettings,
+    "escher": EscherSettings,
     "judge": JudgeSettings,
     "cfr": CfrSettings,
 }

@@ -15,6 +15,8 @@ from piquet_env.config import Config
 class Trainer:
     """An iteration depends only on the settings, its number and `state()`, so a resumed run repeats it exactly."""
 
+    finished = False  # set when there is nothing left to learn
+
     def __init__(self, settings: Any, config: Config, workers: Workers):
         self.settings, self.config, self.workers = settings, config, workers
 

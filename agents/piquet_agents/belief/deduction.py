@@ -15,12 +15,12 @@ from piquet_agents.belief.observation import (
 from piquet_agents.heuristic import keeping_worth
 from piquet_env.actions import PASS, Action
 from piquet_env.cards import COURT_CARDS, CardMask
-from piquet_env.engine.bits import bit, count, gather, has, lowest, nth
+from piquet_env.engine.bits import bit, count, gather, has, lowest, nth, wide
 from piquet_env.engine.chance import fork, fraction
 from piquet_env.engine.declare import lowest_heard, rounds_of
 from piquet_env.engine.holdings import NO_CEILING, best_call, open_calls, pips_of, point_suit, use_up
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, HAND_SIZE, POINT, SETS, Game
+from piquet_env.engine.state import ELDER, POINT, SETS, Game
 from piquet_env.layout import OWN, POINT_ROUND, ROUNDS, SEAT
 
 # What was heard of his call in one round.
@@ -169,7 +169,7 @@ def open_places(seen: np.ndarray, blank: Game) -> tuple[CardMask, int]:
     """The cards that may make up the rest of his hand, and how many of them do."""
     failed, held = failed_suits(seen, blank, 1), known_held(seen, 1)
     revoked = held & failed & ~plane(seen, 1, SEAT.played)
-    return unplaced(seen, blank) & ~failed, -1 if revoked else HAND_SIZE[blank.pack] - count(held)
+    return unplaced(seen, blank) & ~failed, -1 if revoked else wide(blank.hand_size) - count(held)
 
 
 @kernel

@@ -26,7 +26,7 @@ from piquet_env.engine.holdings import best_call
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import write_mask
 from piquet_env.engine.play import playable
-from piquet_env.engine.state import HAND_SIZE, PACK_CARDS, PLAY, STOCK_SIZE, Game, blank_games, has_partners, partner_of
+from piquet_env.engine.state import PLAY, Game, blank_games, has_partners, partner_of
 from piquet_env.engine.step import BLANCHE_ANSWERS, PROOF_ANSWERS
 from piquet_env.errors import PiquetError, as_array
 from piquet_env.layout import OWN, SEAT
@@ -35,7 +35,7 @@ from piquet_env.layout import OWN, SEAT
 @kernel
 def adds_up(seen: np.ndarray, blank: Game) -> bool:
     """Whether a seated player's cards and counts could be a game's. Kernels that read them rely on this."""
-    hand, discards, size = gather(seen, OWN.hand), gather(seen, OWN.discards), HAND_SIZE[blank.pack]
+    hand, discards, size = gather(seen, OWN.hand), gather(seen, OWN.discards), wide(blank.hand_size)
     cards, counted, finished = hand | discards, count(hand) + count(discards), size
     elders = leaders = draws = tricks = longest = 0
     for who in range(len(blank.hands)):
@@ -45,7 +45,7 @@ def adds_up(seen: np.ndarray, blank: Game) -> bool:
         elders, leaders = elders + entry(seen, who, SEAT.elder), leaders + entry(seen, who, SEAT.leads)
         draws, tricks = draws + entry(seen, who, SEAT.draws), tricks + entry(seen, who, SEAT.tricks)
     own = count(hand | plane(seen, 0, SEAT.played) | (0 if entry(seen, 0, SEAT.exchanged) else discards))
-    one_pack = counted == count(cards) and cards & ~PACK_CARDS[blank.pack] == 0 and draws <= STOCK_SIZE[blank.pack]
+    one_pack = counted == count(cards) and cards & ~wide(blank.pack_cards) == 0 and draws <= wide(blank.stock_size)
     return one_pack and own == size and elders == leaders == 1 and tricks == finished >= longest - 1
 
 

@@ -13,7 +13,7 @@ from piquet_env.engine.exchange import FIRST_OF_SIZE, discard_id, exchange_limit
 from piquet_env.engine.holdings import HEIGHT, SIZE
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.play import beats
-from piquet_env.engine.state import HAND_SIZE, PACK_CARDS, Game, Seat
+from piquet_env.engine.state import Game, Seat
 from piquet_env.layout import OWN, POINT_ROUND, QUESTIONS, SEAT, SET_ROUND
 
 ASKED_BLANCHE, ASKED_DISCARD, ASKED_POINT, ASKED_SEQUENCE, ASKED_SET, ASKED_PROOF, ASKED_LEAD, ASKED_FOLLOW = range(8)
@@ -81,7 +81,7 @@ def outstanding(seen: np.ndarray, blank: Game) -> CardMask:
     gone |= gather(seen, OWN.peeked) & ~gather(seen, OWN.peeked_taken)
     for who in range(len(blank.hands)):
         gone |= plane(seen, who, SEAT.played)
-    return wide(PACK_CARDS[blank.pack]) & ~gone
+    return wide(blank.pack_cards) & ~gone
 
 
 @kernel
@@ -160,7 +160,7 @@ def discard_bounds(seen: np.ndarray, blank: Game) -> tuple[int, int]:
 def discard_actions(seen: np.ndarray, blank: Game) -> tuple[Action, Action]:
     """The range of legal discard sets, whichever `discard` the game has."""
     fewest, most = discard_bounds(seen, blank)
-    return FIRST_OF_SIZE[blank.pack, fewest], FIRST_OF_SIZE[blank.pack, most + 1]
+    return FIRST_OF_SIZE[blank.hand_size, fewest], FIRST_OF_SIZE[blank.hand_size, most + 1]
 
 
 @kernel
@@ -201,6 +201,6 @@ def discarding(seen: np.ndarray, blank: Game, cards: CardMask) -> Action:
     hand = gather(seen, OWN.hand)
     if blank.by_cards:
         return lowest(cards & hand) if cards & hand else PASS
-    if count(hand) != HAND_SIZE[blank.pack] or count(cards) > discard_bounds(seen, blank)[1]:
+    if count(hand) != wide(blank.hand_size) or count(cards) > discard_bounds(seen, blank)[1]:
         return PASS
-    return discard_id(blank.pack, hand, cards & hand)
+    return discard_id(blank.hand_size, hand, cards & hand)

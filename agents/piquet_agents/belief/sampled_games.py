@@ -43,8 +43,6 @@ from piquet_env.engine.state import (
     BLANCHE,
     ELDER,
     EXCHANGE,
-    HAND_SIZE,
-    PACK_CARDS,
     PLAY,
     PROOF,
     Game,
@@ -115,7 +113,7 @@ def _dealt_afresh(seen: np.ndarray, blank: Game, key: int) -> tuple[CardMask, Ca
     """His hand, discards and draws before anything is called: deal to him, and let him exchange sensibly."""
     pool, draws = unplaced(seen, blank), entry(seen, 1, SEAT.draws)
     barred = COURT_CARDS if entry(seen, 1, SEAT.carte_blanche) else 0
-    dealt = _some(pool & ~barred, HAND_SIZE[blank.pack], fork(key, 0))
+    dealt = _some(pool & ~barred, wide(blank.hand_size), fork(key, 0))
     out, drawn = choose_discards(dealt, 0, draws, draws, True), _some(pool & ~dealt, draws, fork(key, 1))
     return dealt & ~out | drawn, out, drawn
 
@@ -139,7 +137,7 @@ def _stack_pack(seen: np.ndarray, blank: Game, dealt: CardMask, drawn: CardMask,
         groups = (mine, dealt, my_drawn, taken, drawn & ~taken, peeked & ~taken)
     else:
         groups = (dealt, mine, drawn, my_drawn, 0, 0)
-    at, rest = 0, wide(PACK_CARDS[blank.pack])
+    at, rest = 0, wide(blank.pack_cards)
     for group in groups:
         at = _lay(pack, at, group & rest, 0)
         rest &= ~group

@@ -5,20 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import certain, is_cheap, require_game
+from piquet_agents.base import Policy, certain, is_cheap, require_game
 from piquet_agents.discard_modes import CardsFromSets, in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
 from piquet_agents.loading import as_agent
 from piquet_agents.tabular.agent import TabularAgent
-from piquet_agents.tabular.information_states import EMPTY_SEQUENCES, exact_config
+from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
 from piquet_agents.tabular.sequence_form import positions, sequence_form
-from piquet_agents.tabular.values import best_response, payoffs, realise
+from piquet_agents.tabular.size import exact_config
+from piquet_agents.tabular.values import best_actions, best_response, payoffs, realise
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER, blank_games
 from piquet_env.errors import PiquetError, as_array, whole
 from piquet_env.seat import actor_of, checked_actions
 
 _STATES_AT_ONCE = 4096
+_FEW_STATES = 250_000  # that an agent which searches can be asked about
 _COUNTS = 5  # independent ones, of an agent without probabilities
 
 
@@ -85,17 +87,20 @@ class ExactGame:
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Attributes:
+        states: How many information states there are, not counting those with one legal action.
+        games: How many whole games there are, over all the deals.
         sequences: How many pairs of an information state and an action there are, and two for the empty sequences.
 
     Raises:
-        PiquetError: The pack is too large, or the match is not one deal for points.
+        PiquetError: The game would not fit in memory, or the match is not one deal.
     """
 
     def __init__(self, progress: Callable[[float], None] | None = None, **options: Any):
         self.played = Config.of(**options)
         self.config = exact_config(self.played)
         self.form = sequence_form(self.config, progress)
-        self.sequences = int(self.form.first[-1])
+        self.states, self.sequences, self.games = len(self.form.keys), int(self.form.first[-1]), int(self.form.games[0])
+        self.unit = 1.0 if self.played.reward == "win" else self.played.stake
 
     def table(self, weights: np.ndarray, seed: int | None = 0) -> TabularAgent:
         """Build a tabular policy, for `discard="set"`.
@@ -110,6 +115,9 @@ class ExactGame:
         Raises:
             PiquetError: The weights are of the wrong length, negative or not finite.
         """
+        return TabularAgent(self.config, self.form.keys, self.form.first, self._checked(weights), seed)
+
+    def _checked(self, weights: np.ndarray) -> np.ndarray:
         weights = as_array("weights", weights)
         if (
             weights.shape != (self.sequences,)
@@ -117,14 +125,16 @@ class ExactGame:
             or not (np.isfinite(weights).all() and (weights >= 0).all())
         ):
             raise PiquetError(f"a table needs {self.sequences} finite weights, none negative")
-        kind = np.float32 if weights.dtype == np.float32 else np.float64
-        return TabularAgent(self.config, self.form.keys, self.form.first, np.ascontiguousarray(weights, kind), seed)
+        return np.ascontiguousarray(weights, np.float32 if weights.dtype == np.float32 else np.float64)
+
+    def _loaded(self, agent: Any) -> Any:
+        return as_agent(agent, 0, config=self.played)
 
     def behaviour(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> np.ndarray:
         """Ask an agent for its policy, at the states that it can reach.
 
         Args:
-            agent: The agent.
+            agent: An agent or its spec.
             repeats: For an agent without `probabilities`, how often it is asked at each information state.
             progress: Called with the fraction done.
 
@@ -135,16 +145,16 @@ class ExactGame:
             PiquetError: The agent is for another game, is too slow for this pack, or gives bad probabilities.
         """
         form, sizes = self.form, np.diff(self.form.first)
-        behaviour = np.ones(self.sequences)
+        behaviour, agent = np.ones(self.sequences), self._loaded(agent)
         require_game(agent, self.played)
         # Only these very classes are known to play just as their table says.
         table = agent.inner if type(agent) is CardsFromSets else agent
         if type(table) is TabularAgent:
             behaviour[EMPTY_SEQUENCES:] = table.look_up(form.keys, sizes)
             return behaviour
-        if not is_cheap(agent) and self.config.pack != "tiny":
+        if not is_cheap(agent) and len(form.keys) > _FEW_STATES:
             raise PiquetError(
-                "this agent has no `probabilities` or is not `cheap`, and only the tiny pack is small enough to ask "
+                "this agent has no `probabilities` or is not `cheap`, and only a pack like tiny is small enough to ask "
                 "it about every position: use --pack tiny, or --responder search for a lower bound"
             )
         if not hasattr(agent, "probabilities"):
@@ -173,7 +183,7 @@ class ExactGame:
         """Compute an agent's value and its exploitability.
 
         Args:
-            agent: The agent.
+            agent: An agent or its spec.
             repeats: For an agent without `probabilities`, how often it is asked at each information state.
             progress: Called with the fraction done.
 
@@ -183,7 +193,7 @@ class ExactGame:
         Raises:
             PiquetError: As for `behaviour`.
         """
-        if hasattr(agent, "probabilities"):
+        if hasattr(agent := self._loaded(agent), "probabilities"):
             return self._evaluation(self.behaviour(agent, repeats, progress))
         # The first count gives the figure, and the others show how far chance moves it.
         show = progress or (lambda done: None)
@@ -210,27 +220,62 @@ class ExactGame:
         Raises:
             PiquetError: As for `behaviour`, or an agent's choices vary and it has no `probabilities`.
         """
-        behaviours = [self.behaviour(each) for each in (elder, younger)]
-        for agent, behaviour in zip((elder, younger), behaviours, strict=True):
-            if not hasattr(agent, "probabilities") and (behaviour % 1).any():
-                raise PiquetError("an exact value needs `probabilities` from an agent whose choices vary")
-        worth = np.empty(self.sequences)
-        payoffs(self.form, ELDER, self._reach(behaviours[YOUNGER]), worth)
-        return float(worth @ self._reach(behaviours[ELDER])) * self.played.stake
+        return self._won(*(self.reach(self._known(each)) for each in (elder, younger)))
 
-    def _reach(self, behaviour: np.ndarray) -> np.ndarray:
+    def _won(self, elder: np.ndarray, younger: np.ndarray) -> float:
+        payoffs(self.form, ELDER, younger, worth := np.empty(self.sequences))
+        return float(worth @ elder) * self.unit
+
+    def _known(self, agent: Any) -> np.ndarray:
+        behaviour = self.behaviour(agent := self._loaded(agent))
+        if not hasattr(agent, "probabilities") and (behaviour % 1).any():
+            raise PiquetError("an exact answer needs `probabilities` from an agent whose choices vary")
+        return behaviour
+
+    def best_response(self, agent: Any) -> Policy:
+        """Compute the policy that wins most from an agent.
+
+        Args:
+            agent: As for `value`.
+
+        Returns:
+            An agent for both seats, whose choices never vary. Where actions are equally good it takes the first.
+
+        Raises:
+            PiquetError: As for `value`.
+        """
+        reach, (worth, chosen) = self.reach(self._known(agent)), np.zeros((2, self.sequences))
+        for seat in (ELDER, YOUNGER):
+            payoffs(self.form, seat, reach, worth)
+            best_response(self.form, seat, worth)
+            best_actions(self.form, seat, worth, chosen)
+        return in_mode(self.table(chosen.astype(np.float32)), self.played)
+
+    def reach(self, behaviour: np.ndarray) -> np.ndarray:
+        """Multiply a policy's probabilities along each player's own decisions.
+
+        Args:
+            behaviour: As `behaviour` gives it.
+
+        Returns:
+            For each sequence, the chance that its player makes all of its moves.
+
+        Raises:
+            PiquetError: There is not one number for each sequence.
+        """
+        behaviour = self._checked(behaviour).astype(np.float64, copy=False)
         reach = np.zeros(self.sequences)
         for seat in (ELDER, YOUNGER):
             realise(self.form, seat, behaviour, reach)
         return reach
 
     def _evaluation(self, behaviour: np.ndarray) -> Evaluation:
-        reach, worth, responses = self._reach(behaviour), np.empty(self.sequences), []
+        reach, worth, responses = self.reach(behaviour), np.empty(self.sequences), []
         for seat in (ELDER, YOUNGER):
             payoffs(self.form, seat, reach, worth)
             if seat == ELDER:
-                value = float(worth @ reach) * self.played.stake
-            responses.append(float(best_response(self.form, seat, worth)) * self.played.stake)
+                value = float(worth @ reach) * self.unit
+            responses.append(float(best_response(self.form, seat, worth)) * self.unit)
         return Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
 
 

@@ -69,14 +69,14 @@ def learning_curve(points: list[dict[str, float]], title: str, path: str | PathL
     figure, panels = new_figure(bool(played) + bool(exact))
     if played:
         for name in ("random", "heuristic"):
-            times, means, widths = ([point[key] for point in played] for key in ("seconds", name, f"{name}_ci95"))
+            times, means, widths = ([point[key] for point in played] for key in ("steps", name, f"{name}_ci95"))
             band(panels[0], times, means, widths, f"against {name}")
         panels[0].axhline(0, color="black", linewidth=0.8)
         panels[0].set_ylabel("reward a game, with its 95% interval")
         panels[0].legend(frameon=False)
     if exact:
-        panels[-1].semilogy(*([point[key] for point in exact] for key in ("seconds", "exploitability")), marker="o")
-        panels[-1].set_ylabel("exploitability, points")
+        panels[-1].semilogy(*([point[key] for point in exact] for key in ("steps", "exploitability")), marker="o")
+        panels[-1].set_ylabel("exploitability")
     for axes in panels:
-        axes.set(xlabel="seconds of training", title=title)
+        axes.set(xlabel="steps of training", title=title)
     save_figure(figure, path)

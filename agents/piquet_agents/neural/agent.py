@@ -28,7 +28,7 @@ def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _relu(inputs: np.ndarray) -> np.ndarray:
+def relu(inputs: np.ndarray) -> np.ndarray:
     return np.maximum(inputs, 0, out=inputs)
 
 
@@ -36,46 +36,16 @@ def _layers(shape: Shape, weights: Tensors) -> dict[str, tuple[int, int]]:
     return shape.layers() | (judge.layers(weights[judge.EMBEDDING].shape[-1]) if judge.EMBEDDING in weights else {})
 
 
-class NetworkAgent(Policy):
+class LogitsAgent(Policy):
     """`temperature` 1 is the policy as trained, and 0 always takes its likeliest action."""
 
-    def __init__(self, config: Config, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1):
+    def __init__(self, config: Config, seed: int | None, temperature: float):
         super().__init__(config, seed)
-        self.shape, self.temperature = shape, real("temperature", temperature)
-        self.layers = {
-            name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
-            for name in _layers(shape, weights)
-        }
-        self.embedding = weights[judge.EMBEDDING].astype("f4") if judge.EMBEDDING in weights else None
-
-    def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
-        weight, bias = self.layers[name]
-        outputs = inputs.reshape(-1, len(weight)) @ weight
-        outputs += bias
-        return outputs.reshape(*inputs.shape[:-1], -1)
+        self.temperature = real("temperature", temperature)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Either no row asks for a discard set and `masks` stops before them, or all do."""
-        features = featurize(observations, masks, self.blank)
-        suits, globals_ = features.suits.astype(np.float32), features.globals_.astype(np.float32)
-        output = forward(self.shape, self._layer, _relu, suits, globals_)
-        parts = [output.cards, output.calls]
-        if masks.shape[1] > FIRST_DISCARD:
-            by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
-            parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
-        if not all(np.isfinite(part).all() for part in parts):
-            raise Diverged("the network's output")
-        logits = np.where(masks, np.hstack(parts), -np.inf)
-        if self.embedding is None or masks.shape[1] == FIRST_DISCARD:
-            return logits
-        actions = judge.shortlist(logits)
-        rows, seats = judge.look_up(observations, actions, self.blank)
-        summed = sum(self.embedding[each] for each in np.moveaxis(rows, 2, 0))
-        prices = judge.prices(self._layer, _relu, summed, seats)
-        judged = np.take_along_axis(logits, actions, axis=1) + judge.LOGITS_A_POINT * prices
-        logits.fill(-np.inf)
-        np.put_along_axis(logits, actions, judged, axis=1)
-        return logits
+        raise NotImplementedError
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = masks.astype(np.float64)
@@ -97,6 +67,45 @@ class NetworkAgent(Policy):
             for first in range(0, len(choosing), _ROWS_AT_ONCE):
                 rows = choosing[first : first + _ROWS_AT_ONCE]
                 yield rows, softened(self.logits(observations[rows], masks[rows, :width]), self.temperature)
+
+
+class NetworkAgent(LogitsAgent):
+    def __init__(self, config: Config, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1):
+        super().__init__(config, seed, temperature)
+        self.shape = shape
+        self.layers = {
+            name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
+            for name in _layers(shape, weights)
+        }
+        self.embedding = weights[judge.EMBEDDING].astype("f4") if judge.EMBEDDING in weights else None
+
+    def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
+        weight, bias = self.layers[name]
+        outputs = inputs.reshape(-1, len(weight)) @ weight
+        outputs += bias
+        return outputs.reshape(*inputs.shape[:-1], -1)
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        features = featurize(observations, masks, self.blank)
+        suits, globals_ = features.suits.astype(np.float32), features.globals_.astype(np.float32)
+        output = forward(self.shape, self._layer, relu, suits, globals_)
+        parts = [output.cards, output.calls]
+        if masks.shape[1] > FIRST_DISCARD:
+            by_slot = np.take_along_axis(output.cards, features.slots, axis=1)
+            parts.append(np.hstack([by_slot, output.sizes]) @ set_matrix(self.config.pack_name))
+        if not all(np.isfinite(part).all() for part in parts):
+            raise Diverged("the network's output")
+        logits = np.where(masks, np.hstack(parts), -np.inf)
+        if self.embedding is None or masks.shape[1] == FIRST_DISCARD:
+            return logits
+        actions = judge.shortlist(logits)
+        rows, seats = judge.look_up(observations, actions, self.blank)
+        summed = sum(self.embedding[each] for each in np.moveaxis(rows, 2, 0))
+        prices = judge.prices(self._layer, relu, summed, seats)
+        judged = np.take_along_axis(logits, actions, axis=1) + judge.LOGITS_A_POINT * prices
+        logits.fill(-np.inf)
+        np.put_along_axis(logits, actions, judged, axis=1)
+        return logits
 
 
 def save_weights(path: str | PathLike, config: Config, shape: Shape, weights: Tensors, **about: Any) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from piquet_agents.neural.features import CALLS, SIZES, global_inputs, suit_inputs
 from piquet_env.actions import discard_sets
-from piquet_env.rules import PACKS
+from piquet_env.packs import LARGEST_HAND
 
 Layer = Callable[[str, Any], Any]
 
@@ -62,7 +62,7 @@ def forward(shape: Shape, layer: Layer, relu: Callable[[Any], Any], suit_rows: A
 def set_matrix(pack: str) -> np.ndarray:
     """[12 + SIZES, sets]: a discard set's logit is the sum of those of its slots and of its size."""
     sets = discard_sets(pack)
-    matrix = np.zeros((PACKS["full"].hand + SIZES, len(sets)), np.float32)
+    matrix = np.zeros((LARGEST_HAND + SIZES, len(sets)), np.float32)
     for column, slots in enumerate(sets):
-        matrix[[*slots, PACKS["full"].hand + len(slots)], column] = 1
+        matrix[[*slots, LARGEST_HAND + len(slots)], column] = 1
     return matrix

@@ -236,7 +236,7 @@ def _featurize(
         for action in range(FIRST_DISCARD):
             legal[row, action] = mask[action]
         for size in range(SIZES):
-            first = wide(FIRST_OF_SIZE[blank.pack, size])
+            first = wide(FIRST_OF_SIZE[blank.hand_size, size])
             legal[row, FIRST_DISCARD + size] = first < len(mask) and mask[first]
         slot = 0
         for card in range(32):

@@ -66,7 +66,7 @@ def _look_up(observations: np.ndarray, actions: np.ndarray, blank: Game, rows: n
     for game in range(len(actions)):
         hand, seats[game] = gather(observations[game], OWN.hand), own_seat(observations[game], blank)
         for choice in range(actions.shape[1]):
-            gone, out = discarded_by(blank.pack, hand, actions[game, choice]), rows[game, choice]
+            gone, out = discarded_by(blank.hand_size, hand, actions[game, choice]), rows[game, choice]
             kept = hand & ~gone
             for suit in range(4):
                 out[suit] = _IN_BASE_3[ranks_held(kept, suit)] + 2 * _IN_BASE_3[ranks_held(gone, suit)]

@@ -70,7 +70,7 @@ class ExpertAgent(Searcher):
     def likely_discards(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
         """The sets of cards that are worth trying."""
         likeliest = legal[np.argsort(-self._prior(seen, legal), kind="stable")[:_PROPOSALS]]
-        proposed = [discarded_by(int(self.blank["pack"]), gather(seen, OWN.hand), action) for action in likeliest]
+        proposed = [discarded_by(self.config.dealt.hand, gather(seen, OWN.hand), action) for action in likeliest]
         return np.union1d(proposed, likely_discards(seen, self.blank, legal, _BY_RULE_OF_THUMB))
 
     def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:

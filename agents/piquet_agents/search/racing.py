@@ -25,7 +25,7 @@ def _static_merits(seen: np.ndarray, blank: Game, legal: np.ndarray, sets: np.nd
     fewest, most = discard_bounds(seen, blank)
     usual = choose_discards(hand, 0, fewest, most, elder)
     for place in range(len(legal)):
-        cards = sets[place] = discarded_by(blank.pack, hand, legal[place])
+        cards = sets[place] = discarded_by(blank.hand_size, hand, legal[place])
         merit, point, gone = _A_DRAW * count(cards), point_suit(hand & ~cards), 0
         while gone != cards:
             card = lowest(cards & ~gone)

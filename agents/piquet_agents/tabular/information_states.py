@@ -5,17 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.base import digest
-from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.state import Game
 from piquet_env.engine.step import count_legal
-from piquet_env.errors import PiquetError
 
 EMPTY_SEQUENCES = 2  # sequences 0 and 1 are elder's and younger's before either has chosen
-LONGEST_GAME = 24  # decisions, in a reduced pack
-_BITS = {"tiny": 19, "small": 25}
 
 
 class Index(NamedTuple):
@@ -27,10 +23,10 @@ class Index(NamedTuple):
     size: np.ndarray  # [1]
 
     @staticmethod
-    def new(pack: str) -> "Index":
-        capacity = 3 << _BITS[pack] - 2
+    def new(slots: int = 2**19) -> "Index":
+        capacity = slots * 3 // 4
         index = Index(
-            np.zeros(1 << _BITS[pack], np.int32),
+            np.zeros(slots, np.int32),
             np.empty(capacity, np.int64),
             np.empty(capacity + 1, np.int32),
             np.zeros(1, np.int64),
@@ -38,18 +34,17 @@ class Index(NamedTuple):
         index.first[0] = EMPTY_SEQUENCES
         return index
 
+    def doubled(self) -> "Index":
+        larger = Index.new(2 * len(self.slots))
+        refill(larger, self.keys[: self.size[0]], self.first)
+        return larger
 
-def exact_config(config: Config) -> Config:
-    """The game that the exact tools work on for these options: one deal, in which recall is perfect."""
-    config.require_two_players("exact evaluation")
-    if config.pack == "full":
-        raise PiquetError(
-            "the full pack is too large to treat exactly: use the tiny or the small pack, "
-            "or `piquet exploit AGENT` without --exact for a lower bound"
-        )
-    if config.match != "deal" or config.reward == "win":
-        raise PiquetError("exact tools work on the points of one deal: leave match and reward at their defaults")
-    return Config.of(rules=config.rules, pack=config.pack, declarations=config.declarations)
+
+def lengthened(array: np.ndarray, length: int) -> np.ndarray:
+    """With rows of zeros added, which take no memory until they are written."""
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @kernel

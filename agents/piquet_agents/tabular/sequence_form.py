@@ -15,23 +15,27 @@ import numpy as np
 
 from piquet_agents.positions import skip_forced
 from piquet_agents.storage import read_tensors, write_tensors
-from piquet_agents.tabular.information_states import LONGEST_GAME, Index, state_of
+from piquet_agents.tabular.information_states import Index, lengthened, state_of
+from piquet_agents.tabular.size import longest_game
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
 from piquet_env.engine.chance import fork
 from piquet_env.engine.jit import kernel
+from piquet_env.engine.match import collect
 from piquet_env.engine.observe import observe_seat, write_mask
 from piquet_env.engine.stamp import digest_of, stamp
 from piquet_env.engine.state import ELDER, OVER, YOUNGER, Game, blank_games
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
 from piquet_env.files import cache_home
+from piquet_env.memory import require_memory
 
-_PATH = 16  # unforced decisions before the last one
+_BYTES_A_STATE = 200  # with its sequences and their games
+_BY_STATE = ("parent", "seat", "depth", "deal", "path")
 # A decision on the way down: its state, how many of its actions are tried, and each seat's sequence and decisions.
 _FRAME = np.dtype((np.record, [("state", "i8"), ("tried", "i8"), ("sequence", "i8", 2), ("depth", "i8", 2)]))
-_LEAF = np.dtype((np.record, np.dtype([("elder", "i4"), ("younger", "i4"), ("points", "i2")], align=True)))
+_LEAF = np.dtype((np.record, np.dtype([("elder", "i4"), ("younger", "i4"), ("points", "i4")], align=True)))
 
 
 class Leaves(NamedTuple):
@@ -54,19 +58,21 @@ class SequenceForm(NamedTuple):
     path: np.ndarray
     elder: np.ndarray  # by entry of the matrix: a sequence of each player's
     younger: np.ndarray
-    points: np.ndarray  # elder's, summed over the deals that end so
+    points: np.ndarray  # elder's reward, summed over the deals that end so
     packs: np.ndarray  # the equally likely deals
     games: np.ndarray  # [1]: complete games
 
 
 def all_deals(config: Config) -> np.ndarray:
     """[pairs of hands, orders of the stock, 32]"""
-    cards, size, deals = cards_in(config.dealt.cards), config.dealt.hand, []
+    cards, size, pairs = cards_in(config.dealt.cards), config.dealt.hand, []
     for elder in combinations(cards, size):
         for younger in combinations([card for card in cards if card not in elder], size):
             stock = [card for card in cards if card not in elder + younger]
-            deals.append([[*elder, *younger, *order] + [0] * (32 - len(cards)) for order in permutations(stock)])
-    return np.array(deals, np.int8)
+            pairs.append([*elder, *younger, *stock] + [0] * (32 - len(cards)))
+    orders = permutations(range(2 * size, len(cards)))
+    places = [[*range(2 * size), *order, *range(len(cards), 32)] for order in orders]
+    return np.array(pairs, np.int8).take(places, axis=1)
 
 
 @kernel
@@ -112,7 +118,7 @@ def _walk(
         seat = wide(game.turn)
         if game.phase == OVER:
             form.games[0] += 1
-            if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], game.balances[0]):
+            if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], int(collect(game, 0, 1.0))):
                 return False
         elif arriving:
             known = index.size[0]
@@ -123,7 +129,7 @@ def _walk(
             if state == known:
                 form.parent[state], form.seat[state], form.depth[state] = frame.sequence[seat], seat, frame.depth[seat]
                 form.deal[state] = deal
-                for step in range(_PATH):
+                for step in range(form.path.shape[1]):
                     form.path[state, step] = stack[step].tried - 1 if step < level else -1
         arriving = game.phase != OVER and frame.tried < count_legal(game)
         if not arriving:
@@ -155,32 +161,48 @@ def positions(
         write_mask(game, masks[row])
 
 
+def _new_leaves(slots: int) -> Leaves:
+    return Leaves(np.empty(slots, np.int32), np.empty(slots * 3 // 4, _LEAF), np.zeros(1, np.int64))
+
+
+def _fitted(form: SequenceForm, index: Index) -> SequenceForm:
+    """With room for as many states as the index has."""
+    require_memory(_BYTES_A_STATE * int(index.size[0]), "this game", "use a smaller pack")
+    longer = {name: lengthened(getattr(form, name), len(index.keys)) for name in _BY_STATE}
+    return form._replace(keys=index.keys, first=index.first, **longer)
+
+
 def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
-    deals, index = all_deals(config), Index.new(config.pack)
-    capacity, orders = len(index.keys), deals.shape[1]
+    deals, index, longest = all_deals(config), Index.new(), longest_game(config)
+    words, bytes_ = np.empty(0, np.int32), np.empty(0, np.int8)
     form = SequenceForm(
         keys=index.keys,
         first=index.first,
-        parent=np.empty(capacity, np.int32),
-        seat=np.empty(capacity, np.int8),
-        depth=np.empty(capacity, np.int8),
-        deal=np.empty(capacity, np.int16),
-        path=np.empty((capacity, _PATH), np.int8),
-        elder=np.empty(0, np.int32),
-        younger=np.empty(0, np.int32),
-        points=np.empty(0, np.int16),
+        parent=words,
+        seat=bytes_,
+        depth=bytes_,
+        deal=words,
+        path=np.empty((0, longest - 1), np.int8),
+        elder=words,
+        younger=words,
+        points=words,
         packs=deals.reshape(-1, 32),
         games=np.zeros(1, np.int64),
     )
-    games, stack = blank_games(config, LONGEST_GAME), np.zeros(LONGEST_GAME, _FRAME)
+    form, leaves, orders = _fitted(form, index), _new_leaves(2**10), deals.shape[1]
+    games, stack = blank_games(config, longest + 1), np.zeros(longest + 1, _FRAME)
     seen, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
-    most = len(index.slots) // 16
-    leaves = Leaves(np.empty(most, np.int32), np.empty(most * 3 // 4, _LEAF), np.zeros(1, np.int64))
-    for hands in range(len(deals)):
-        leaves.slots[:], leaves.size[0] = -1, 0
-        for deal in range(hands * orders, (hands + 1) * orders):
-            if not _walk(deal, form, index, games, stack, seen, leaves):
-                raise PiquetError("these rules give too large a game to treat exactly")
+    while (hands := len(columns[0])) < len(deals):
+        leaves.slots[:], leaves.size[0], counted = -1, 0, form.games[0]
+        dealt = range(hands * orders, (hands + 1) * orders)
+        if not all(_walk(deal, form, index, games, stack, seen, leaves) for deal in dealt):
+            # These hands are walked again, with more room. The states that they have added stay.
+            form.games[0] = counted
+            if leaves.size[0] == len(leaves.entries):
+                leaves = _new_leaves(4 * len(leaves.slots))
+            else:
+                form = _fitted(form, index := index.doubled())
+            continue
         used = leaves.entries[: leaves.size[0]]
         used = used[used["points"] != 0]
         for column, name in zip(columns, _LEAF.fields or (), strict=True):

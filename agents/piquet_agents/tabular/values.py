@@ -37,3 +37,15 @@ def best_response(form: SequenceForm, seat: int, worth: np.ndarray) -> float:
                 best = max(best, worth[sequence])
             worth[form.parent[state]] += best
     return worth[seat]
+
+
+@kernel
+def best_actions(form: SequenceForm, seat: int, worth: np.ndarray, behaviour: np.ndarray) -> None:
+    """Write the policy that `best_response` has just valued, into this player's part of `behaviour`."""
+    for state in range(len(form.keys)):
+        if form.seat[state] == seat:
+            best = form.first[state]
+            for sequence in range(form.first[state], form.first[state + 1]):
+                behaviour[sequence] = 0
+                best = sequence if worth[sequence] > worth[best] else best
+            behaviour[best] = 1

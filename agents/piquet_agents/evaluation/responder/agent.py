@@ -133,13 +133,13 @@ class Responder(Agent):
     ) -> Asking[Decision]:
         """Many quick playouts rank the discards. Fewer games against the target then correct the best of them."""
         belief, key = belief_from(seen, self.config, True), self._key(seen, 2)
-        pack, hand = int(self.blank["pack"]), gather(seen, OWN.hand)
+        size, hand = self.config.dealt.hand, gather(seen, OWN.hand)
         sets = (
             self._expert.likely_discards(seen, legal) if self._expert else likely_discards(seen, self.blank, legal, 24)
         )
         sets = race(belief, sets, _PLAYOUTS * self.samples, key, 3)[0]
-        choices = np.union1d([discard_id(pack, hand, each) for each in sets], theirs)
-        sets = np.array([discarded_by(pack, hand, each) for each in choices])
+        choices = np.union1d([discard_id(size, hand, each) for each in sets], theirs)
+        sets = np.array([discarded_by(size, hand, each) for each in choices])
         rough = outcomes(belief, sets, _PLAYOUTS * self.samples // 10, fork(key, 99)).mean(axis=1)
         errors = yield from search(worlds, choices, self.target, self.guide, 0, 1 / self.samples, key)
         errors -= outcomes_in(worlds.games, sets, self.config)

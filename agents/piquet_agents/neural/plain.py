@@ -1,0 +1,73 @@
+"""The plain track's network: two hidden layers of 256 on the raw observation, and a logit for each action."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.base import Policy
+from piquet_agents.discard_modes import in_mode
+from piquet_agents.neural.agent import LogitsAgent, relu
+from piquet_agents.storage import Tensors, trained_for, write_tensors
+from piquet_env.config import Config
+from piquet_env.errors import Diverged, PiquetError
+
+WIDTH = 256
+
+
+def layers(inputs: int, actions: int) -> dict[str, tuple[int, int]]:
+    """The shape of each layer's weight, which is its inputs and then its outputs."""
+    return {"first": (inputs, WIDTH), "second": (WIDTH, WIDTH), "actions_out": (WIDTH, actions)}
+
+
+def in_use(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which entries are not zero in every row, and those alone. Leaving out the rest saves most of a layer's work."""
+    used = np.flatnonzero(np.bitwise_or.reduce(rows, axis=0))
+    return used, rows.take(used, axis=1).astype(np.float32)
+
+
+def hidden(weights: Mapping[str, Any], affine: Callable[..., Any], relu: Callable[[Any], Any], inputs: Any) -> Any:
+    """The last hidden layer, for numpy or torch. `weights` has only those rows of the first that are in use."""
+    for name in ("first", "second"):
+        inputs = relu(affine(weights[f"{name}.bias"], inputs, weights[f"{name}.weight"]))
+    return inputs
+
+
+def _affine(bias: np.ndarray, inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    outputs = inputs @ weight
+    outputs += bias
+    return outputs
+
+
+class PlainAgent(LogitsAgent):
+    def __init__(self, config: Config, weights: Tensors, seed: int | None = 0, temperature: float = 1):
+        super().__init__(config, seed, temperature)
+        self.weights = {name: each.astype(np.float32) for name, each in weights.items()}
+
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        weights, (used, inputs) = self.weights, in_use(observations)
+        last = hidden(weights | {"first.weight": weights["first.weight"][used]}, _affine, relu, inputs)
+        allowed = np.flatnonzero(masks.any(axis=0))
+        scores = _affine(weights["actions_out.bias"][allowed], last, weights["actions_out.weight"][:, allowed])
+        if not np.isfinite(scores).all():
+            raise Diverged("the network's output")
+        logits = np.full(masks.shape, -np.inf, np.float32)
+        logits[:, allowed] = np.where(masks[:, allowed], scores, -np.inf)
+        return logits
+
+
+def save_plain(path: str | PathLike, config: Config, weights: Tensors, **about: Any) -> None:
+    write_tensors(path, "plain weights", {"options": config.options(), **about}, weights)
+
+
+def stored_plain(
+    path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
+) -> Policy:
+    trained = config.but(discard=trained_for(path, header, config).discard)
+    for name, shape in layers(trained.observation_size, trained.num_actions).items():
+        for part, wanted in (("weight", shape), ("bias", shape[1:])):
+            found = weights.get(f"{name}.{part}", np.zeros(0))
+            if found.shape != wanted or not np.isfinite(found).all():
+                raise PiquetError(f"{path} is damaged: its weights do not fit its network, or are not finite")
+    return in_mode(PlainAgent(trained, weights, seed, temperature), config)
