@@ -16,9 +16,13 @@ from piquet_env.errors import PiquetError, printable, unknown
 
 COMMANDS = {
     "train": "train an agent by self-play or CFR",
+    "sweep": "train algorithms, settings and seeds from one file",
+    "compare": "draw runs beside the shipped baselines, and make their table",
     "arena": "play agents against each other on duplicate deals",
     "exploit": "measure how much a best response wins from an agent",
     "benchmark": "run the fixed protocol, and write a JSON file and an HTML report",
+    "inspect": "print a policy in words",
+    "export": "write a reduced pack's game for other solvers",
     "advise": "the best discard, call or card, and the odds of each hidden card",
     "play": "play against an agent, in the terminal or a browser",
     "warm": "compile every kernel ahead of use, for an image or a cluster",
@@ -75,7 +79,7 @@ def main(words: Sequence[str] | None = None) -> int:
                 result = arguments.run(arguments)
         if as_json:
             print(json.dumps(result, indent=1))
-        return 130 if result and result.get("interrupted") else 0
+        return 0 if not result else 130 if result.get("interrupted") else 1 if result.get("failed") else 0
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

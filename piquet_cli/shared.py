@@ -83,8 +83,8 @@ def add_seed(parser: argparse.ArgumentParser) -> None:
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workers", type=int, default=0, metavar="N", help="play on N local Ray workers")
-    parser.add_argument("--ray-address", metavar="ADDRESS", help="play on this Ray cluster")
+    parser.add_argument("--workers", type=int, default=0, metavar="N", help="work on N local Ray workers")
+    parser.add_argument("--ray-address", metavar="ADDRESS", help="work on this Ray cluster")
 
 
 def workers_of(arguments: argparse.Namespace) -> Workers:

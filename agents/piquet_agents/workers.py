@@ -5,7 +5,8 @@ import os
 import signal
 import socket
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -37,6 +38,13 @@ def _on_loopback() -> Iterator[None]:
     off = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
     with patch.dict(os.environ, off), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
         yield
+
+
+def _outcome(job: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return job(*arguments)
+    except Exception as error:
+        return error
 
 
 class Workers:
@@ -92,6 +100,25 @@ class Workers:
         while pending:
             yield self._result(pending.popleft())
 
+    def outcomes(self, job: Callable[..., Any], arguments: Sequence[tuple]) -> Iterator[tuple[int, Any]]:
+        """Run long jobs, of which some may fail without harm to the rest.
+
+        Args:
+            job: A function.
+            arguments: A tuple for each call.
+
+        Yields:
+            As each call ends, its number, and its result or the exception that ended it.
+        """
+        if not self.remote:
+            yield from ((number, _outcome(job, *each)) for number, each in enumerate(arguments))
+            return
+        submit = self._start(job)[0]
+        pending = {submit(*each): number for number, each in enumerate(arguments)}
+        while pending:
+            (done,), _ = self._ray.wait(list(pending))
+            yield pending.pop(done), _outcome(self._result, done)
+
     def _start(self, job: Callable[..., Any]) -> tuple[Callable[..., Any], int]:
         """A function that submits the job, and how many can run at once."""
         if not self._ray.is_initialized():
@@ -136,22 +163,43 @@ class Processes(Workers):
         """Whether jobs leave this process."""
         return self.count > 1
 
+    def _new_pool(self, size: int) -> Any:
+        from loky import ProcessPoolExecutor  # which, unlike Python's own, can stop a worker in mid-job
+
+        one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+        ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
+        # With a timeout, workers whose parent was killed end by themselves.
+        pool = ProcessPoolExecutor(size, timeout=300, initializer=signal.signal, initargs=ignoring, env=one_thread)
+        self._undo.callback(pool.shutdown, kill_workers=True)
+        return pool
+
+    def outcomes(self, job: Callable[..., Any], arguments: Sequence[tuple]) -> Iterator[tuple[int, Any]]:
+        """As for `Workers`. Even a call that kills its process costs only itself.
+
+        Args:
+            job: A function.
+            arguments: A tuple for each call.
+
+        Yields:
+            As each call ends, its number, and its result or the exception that ended it.
+        """
+        waiting, idle, running = deque(enumerate(arguments)), list[Any](), dict[Any, tuple[int, Any]]()
+        while waiting or running:
+            while waiting and len(running) < self.count:
+                # A pool for each process, as the death of one breaks its whole pool.
+                (number, each), pool = waiting.popleft(), idle.pop() if idle else self._new_pool(1)
+                running[pool.submit(job, *each)] = number, pool
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                (number, pool), outcome = running.pop(done), _outcome(done.result)
+                if not isinstance(outcome, BrokenExecutor):
+                    idle.append(pool)
+                yield number, outcome
+
     def _start(self, job: Callable[..., Any]) -> tuple[Callable[..., Any], int]:
         if self._pool is None:
-            from loky import ProcessPoolExecutor  # which, unlike Python's own, can stop a worker in mid-job
-
-            one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
-            ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
-            # With a timeout, workers whose parent was killed end by themselves.
-            self._pool = ProcessPoolExecutor(
-                self.count, timeout=300, initializer=signal.signal, initargs=ignoring, env=one_thread
-            )
-            self._undo.callback(self._stop)
+            self._pool = self._new_pool(self.count)
+            self._undo.callback(setattr, self, "_pool", None)
         return partial(self._pool.submit, job), self.count
-
-    def _stop(self) -> None:
-        self._pool.shutdown(kill_workers=True)
-        self._pool = None
 
     def _result(self, pending: Any) -> Any:
         return pending.result()

@@ -43,7 +43,7 @@ class Group(NamedTuple):
 
 
 def _checked(scores: Tensor) -> Tensor:
-    if not (scores.detach().abs() < _LARGEST_SCORE).all():
+    if len(scores) and not scores.detach().abs().max() < _LARGEST_SCORE:
         raise Diverged("the policy")
     return scores
 

@@ -8,14 +8,15 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from piquet_agents.evaluation.curves import CURVE_FILE
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, one_of, require
 from piquet_env.files import remove_drafts, write_text
 from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
 
-SETTINGS_FILE, CHECKPOINT_FILE = "settings.toml", "checkpoint.safetensors"
-_RESULTS = (WEIGHTS_FILE, "model.zip", "curve.json", "curve.png", "report.json")
+SETTINGS_FILE, CHECKPOINT_FILE, REPORT_FILE = "settings.toml", "checkpoint.safetensors", "report.json"
+_RESULTS = (WEIGHTS_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (

@@ -28,7 +28,7 @@ from piquet_train.network import BaseNetwork
 from piquet_train.ppo import Ppo, decide
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
 from piquet_train.settings import PsroSettings
-from piquet_train.trainer import Trainer, prefixed, under
+from piquet_train.trainer import Trainer
 
 _RESPONDER = -1  # beside the numbers of the members
 _TREMBLE = 1e-6  # of uniform play, so that a response is sensible where the mixture never goes
@@ -132,12 +132,14 @@ class LearnedPsro(NetworkTrainer):
         self.network = new_network(settings, self.config)
         self.imitator = Learner(self.network, settings.gradient_clip)
         self.members, self.payoff, self.mixture = [frozen(self.network)], np.zeros((1, 1)), np.ones(1)
+        self.games = 0  # in this round
 
     def _add_member(self, seed: int) -> int:
         """The decisions of its games against the other members count towards the budget."""
         self.members.append(frozen(self.responder.network))
         self.payoff, decisions = np.pad(self.payoff, (0, 1)), 0
-        (*others, new), deals = [each.agent(self.config) for each in self.members], self.settings.meta_deals
+        *others, new = (each.agent(self.config) for each in self.members)
+        deals, self.games = max(1, round(self.settings.meta_share * self.games / (2 * len(others)))), 0
         for number, other in enumerate(others):
             results = arena([new, other], deals, seed, batch_size=2000, workers=self.workers, config=self.config)
             self.payoff[-1, number] = results.ratings()[0].mean - results.ratings()[1].mean
@@ -158,7 +160,7 @@ class LearnedPsro(NetworkTrainer):
         settings, seed = self.settings, self.seed_for(iteration)
         if progress * settings.rounds >= len(self.members):
             return self._add_member(seed), {"members": len(self.members), "support": np.count_nonzero(self.mixture)}
-        generator = np.random.default_rng(seed)
+        generator, self.games = np.random.default_rng(seed), self.games + settings.games
         drawn = generator.choice(len(self.members), settings.games, p=self.mixture)
         networks = {_RESPONDER: self.responder.network} | {each: self.members[each] for each in np.unique(drawn)}
         columns, decisions, _ = self.roll(_roll, iteration, networks, drawn, settings)
@@ -177,10 +179,10 @@ class LearnedPsro(NetworkTrainer):
         return {"responder": self.responder, "imitator": self.imitator} | members
 
     def state(self) -> Tensors:
-        return super().state() | prefixed("game", {"payoff": self.payoff, "mixture": self.mixture})
+        return super().state() | {"payoff": self.payoff, "mixture": self.mixture, "games": np.array([self.games])}
 
     def restore(self, state: Tensors) -> None:
-        self.payoff, self.mixture = under("game", state)["payoff"], under("game", state)["mixture"]
+        self.payoff, self.mixture, self.games = state["payoff"], state["mixture"], int(state["games"][0])
         self.members = [frozen(self.network) for _ in self.mixture]
         super().restore(state)
 

@@ -23,7 +23,7 @@ from piquet_agents.tabular.size import exact_config
 from piquet_agents.workers import Workers
 from piquet_env.errors import Diverged, PiquetError, require
 from piquet_env.files import write_text
-from piquet_train.folder import CHECKPOINT_FILE, Plan, locked, merged, plan_for, save_plan
+from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, Plan, locked, merged, plan_for, save_plan
 from piquet_train.settings import Settings, read_toml
 from piquet_train.trainer import Trainer
 
@@ -76,9 +76,18 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, previous)
 
 
+def check_measures(plan: Plan) -> None:
+    """Refuse now what could not be measured at the end."""
+    if plan.settings.exploitability:
+        exact_config(plan.config)
+    if plan.settings.responder_minutes:
+        require_one_deal(plan.config)
+
+
 class Run:
     def __init__(self, plan: Plan, folder: Path, workers: Workers):
         self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
+        check_measures(plan)
         kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
         settings: Any = plan.settings
         begun = (folder / CHECKPOINT_FILE).exists() and (folder / WEIGHTS_FILE).exists()
@@ -87,10 +96,6 @@ class Run:
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
         self.trainer: Trainer = kind(settings, plan.config, workers)
         self.position = Position()
-        if self.settings.exploitability:
-            exact_config(plan.config)
-        if self.settings.responder_minutes:
-            require_one_deal(plan.config)
 
     @property
     def progress(self) -> float:
@@ -186,7 +191,7 @@ class Run:
             config = self.trainer.config if self.workers.remote else self.plan.config
             results = arena(entrants, self.settings.report_deals, REPORT_SEED, workers=self.workers, config=config)
             report["arena"] = results.report()
-        write_text(self.folder / "report.json", json.dumps(report, indent=1))
+        write_text(self.folder / REPORT_FILE, json.dumps(report, indent=1))
         return report
 
 

@@ -152,7 +152,9 @@ class NashPgSettings(PpoSettings):
 class PsroSettings(ClippedSettings):
     response: str = setting("learned", "exact needs a pack that the exact tools take", "learned", "exact")
     rounds: int = setting(16, "how many responses are learned in the course of the run", 1, 1000)
-    meta_deals: int = setting(200, "duplicate deals between each two members, which count towards the budget", 1, 10**6)
+    meta_share: float = setting(
+        0.2, "games between the members, for each game of learning; they count as steps", 0, 100
+    )
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
     minibatch: int = setting(1024, "decisions in each gradient step", 1)
     learning_rate: float = setting(3e-3, "at the start of each response; it falls in a line to nothing", _SMALLEST)
@@ -251,8 +253,7 @@ def read_toml(path: str | PathLike) -> dict[str, Any]:
     return data
 
 
-def _plain_keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key.lower().replace("-", "_"): _plain_keys(value) if isinstance(value, dict) else value
-        for key, value in table.items()
-    }
+def _plain_keys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key.lower().replace("-", "_"): _plain_keys(each) for key, each in value.items()}
+    return [_plain_keys(each) for each in value] if isinstance(value, list) else value
