@@ -37,6 +37,11 @@ def number(text: str) -> int | float:
     return int(text) if text.isdecimal() else float(text)
 
 
+def seat(text: str) -> str:
+    """Younger is the dealer."""
+    return {"dealer": "younger", "non-dealer": "elder"}.get(word := text.strip().lower(), word)
+
+
 def _number_or_word(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
@@ -60,11 +65,13 @@ _OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 
 
-def add_options(parser: argparse.ArgumentParser, *only: str) -> None:
+def add_options(parser: argparse.ArgumentParser, *only: str, **defaults: str) -> None:
     group = parser.add_argument_group("the game")
     for name in only or _OPTIONS:
         kind, summary = _OPTIONS[name]
-        group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=summary, metavar="X")
+        if default := defaults.get(name):
+            summary = summary.replace(" (default)", "").replace(default, f"{default} (default)", 1)
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, default=default, help=summary, metavar="X")
 
 
 def options_of(arguments: argparse.Namespace) -> dict[str, Any]:

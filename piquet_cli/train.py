@@ -6,6 +6,7 @@ import time
 from dataclasses import fields
 from typing import Any
 
+from piquet_agents.evaluation.arena import Estimate
 from piquet_cli.arena import show
 from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
 from piquet_env.errors import PiquetError
@@ -64,7 +65,9 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         print(f"{report['steps']:,} steps in {report['seconds']:.0f} s. The agent is {report['agent']}")
         for key in ("exploitability", "value"):
             if key in report:
-                print(f"{key.capitalize()}: {report[key]:.6f} points" + " for elder" * (key == "value"))
+                print(f"{key.capitalize()}: {report[key]:.6f}" + " for elder" * (key == "value"))
+        if "lower_bound" in report:
+            print(f"A searching response won {Estimate(report['lower_bound'], report['lower_bound_ci95'])} a deal")
         if "arena" in report:
             show(report["arena"])
     return report

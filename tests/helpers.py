@@ -28,7 +28,10 @@ rules = st.fixed_dictionaries(
 seeds = st.integers(0, 2**32)
 
 
-def options(matches=("deal", "hundred", "rubicon"), packs=("full", "full", "small", "tiny")):
+def options(
+    matches=("deal", "hundred", "rubicon"),
+    packs=("full", "full", "full", "twenty", "small", "eight", "tiny", "1-789TJQKA-3-1"),
+):
     return st.fixed_dictionaries(
         {
             "rules": rules,

@@ -22,6 +22,10 @@ BRIEFLY = {
     "play": "--no-browser",
     "replay": "",
     "warm": "",
+    "sweep": "--list",
+    "compare": "",
+    "inspect": "--deals 2",
+    "export": "",
 }
 
 

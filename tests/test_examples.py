@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,8 +10,10 @@ from helpers import ROOT
 HEAVY = [pytest.param(name, marks=pytest.mark.libraries) for name in ("tianshou_dqn", "torchrl_ppo", "rllib_ppo")]
 
 
-def output_of(name):
-    done = subprocess.run([sys.executable, ROOT / "examples" / f"{name}.py"], capture_output=True, text=True)
+def output_of(name, *arguments):
+    done = subprocess.run(
+        [sys.executable, ROOT / "examples" / f"{name}.py", *arguments], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -30,3 +33,12 @@ def test_a_search_agent_in_plain_python_beats_random():
 
 def test_an_own_agent_is_benchmarked():
     assert 0 < float(output_of("own_agent").split()[-1]) < 14
+
+
+def test_an_own_algorithm_learns_and_is_set_beside_the_baselines():
+    ends = re.findall(r"exploitability ([\d.]+)", output_of("own_algorithm", "150000", "2"))
+    assert len(ends) == 2
+    assert all(float(each) < 14.488 / 2 for each in ends)
+    table = Path("comparison/comparison.md").read_text("utf-8")
+    assert "| mine | 150,000 | 2 |" in table
+    assert "| mmd (shipped, plain) | 2,000,000 | 5 |" in table

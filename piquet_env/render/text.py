@@ -2,6 +2,7 @@
 
 from piquet_env.cards import card_name, cards_text
 from piquet_env.render.scene import Scene
+from piquet_env.render.speech import conversation, sentence
 from piquet_env.view import Call, Player, View
 
 
@@ -50,3 +51,23 @@ def one_line(view: View) -> str:
         if cards := getattr(view, name):
             parts.append(f"{name} {cards}")
     return "; ".join(parts + [f"{'other' if who else 'own'}: {_facts(each)}" for who, each in enumerate(view.players)])
+
+
+_TASKS = {
+    "carte_blanche": "declare carte blanche or not", "discard": "discard", "point": "call his point",
+    "sequence": "call a sequence", "set": "call a set", "challenge": "challenge or not", "lead": "lead",
+    "follow": "follow",
+}  # fmt: skip
+_CARDS = {"hand": "holds", "discards": "put out", "drawn": "drew", "peeked": "saw", "peeked_taken": "saw younger take"}
+
+
+def in_words(view: View) -> str:
+    """A two-player decision for a person to read: who is to do what, his cards, and what was said and played."""
+    names = ("Elder", "Younger") if view.elder else ("Younger", "Elder")
+    cards = ", ".join(f"{verb} {each}" for name, verb in _CARDS.items() if (each := getattr(view, name)))
+    lines = [f"{names[0]} to {_TASKS[view.asked or '']}: {cards}."]
+    if said := conversation(view):
+        lines.append(" ".join(sentence(line, names[line.who]) for line in said))
+    if view.tricks:
+        lines.append(" ".join(f"{names[each.leader]} led: {each.cards}." for each in view.tricks))
+    return "\n  ".join(lines)

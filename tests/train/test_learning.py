@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 from helpers import TABLES, random_actions
@@ -18,7 +19,8 @@ from piquet_agents.neural.architecture import Shape
 from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, Config, PiquetError, State, discard_action
 from piquet_env.engine.state import blank_game
-from piquet_train.model import Choices, Network, on_device, scores_of
+from piquet_train.choices import Choices, on_device
+from piquet_train.model import Network, scores_of
 from piquet_train.response import lower_bound
 from piquet_train.rollout import advantages, play, reward_scale
 from piquet_train.run import train
@@ -41,6 +43,32 @@ def test_a_trainer_learns_the_tiny_pack(algorithm, settings):
     report = train(algorithm, "run", environment={"pack": "tiny"}, exploitability=True, **SMALL | settings)
     assert report["exploitability"] < UNIFORM / 2
     assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher"])
+def test_each_algorithm_learns_on_the_plain_track(algorithm):
+    settings = {"steps": 200_000, "games": 128, "threads": 1, "curve_deals": 0, "report_deals": 0}
+    settings |= {"rounds": 4} if algorithm in ("nashpg", "rnad", "psro") else {}
+    report = train(algorithm, "run", track="plain", environment={"pack": "tiny"}, exploitability=True, **settings)
+    assert report["exploitability"] < UNIFORM * 0.6
+    assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])
+    shapes = [each.shape for name, each in load_file(report["agent"]).items() if name.endswith("weight")]
+    assert sorted(shapes) == [(256, 1), (256, 77), (256, 256), (662, 256)]
+
+
+def test_psro_with_exact_responses_solves_the_tiny_pack():
+    settings = {"response": "exact", "steps": 60, "exploitability": True, "curve_deals": 0, "report_deals": 0}
+    assert train("psro", "run", environment={"pack": "tiny"}, **settings)["exploitability"] < 0.1
+
+
+def test_the_plain_track_picks_cards_on_the_full_pack_and_refuses_privileges():
+    train("ppo", "run", track="plain", steps=1, games=4, threads=1, curve_deals=0, report_deals=0)
+    assert load_file("run/agent.safetensors")["actions_out.bias"].shape == (74,)
+    assert arena(["run", "random"], 2).decisions.all()
+    with pytest.raises(PiquetError, match="critic cannot be set on the plain track"):
+        train("ppo", "other", track="plain", critic="state")
+    with pytest.raises(PiquetError, match=r"full pack.*eight pack"):
+        load("run", pack="eight")
 
 
 @pytest.mark.parametrize("discard", ["set", "cards"])
@@ -82,9 +110,9 @@ def test_self_play_beats_random_at_larger_tables(table):
     assert mean > ci95
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "nfsp", "sb3"])
+@pytest.mark.parametrize("algorithm", ["ppo", "nashpg", "rnad", "nfsp", "psro", "escher", "sb3"])
 def test_trainers_take_every_option(algorithm):
-    options = {"rules": "club", "match": "hundred", "pack": "small", "discard": "cards", "declarations": "auto"}
+    options = {"rules": "club", "match": "hundred", "pack": "3-JQKA-4-2", "discard": "cards", "declarations": "auto"}
     options |= {"reward": "win", "elder": "random", "stake": 2, "on_illegal": "forfeit"}
     few = {"envs": 8} if algorithm == "sb3" else {"games": 8}
     report = train(algorithm, "run", environment=options, **SMALL | few | {"steps": 1, "report_deals": 5})
@@ -147,7 +175,7 @@ def test_numpy_and_torch_give_the_same_policy_and_suits_share_weights():
     for _ in range(12):
         actions = random_actions(step.action_mask, generator)
         features = on_device(featurize(step.observation, step.action_mask != 0, blank_game(config)), network.device)
-        logs = Choices(scores_of(network(features.suits, features.globals_)), features, "full").log_prob(
+        logs = Choices.with_sets(scores_of(network(features.suits, features.globals_)), features, "full").log_prob(
             torch.tensor(actions)
         )
         ours = agent.probabilities(step.observation, step.action_mask)[np.arange(40), actions]

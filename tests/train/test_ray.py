@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,9 +46,22 @@ def address():
 
 def test_training_on_a_cluster_gives_the_same_weights(address):
     assert address.startswith("127.0.0.1:")
-    reports = train("ppo", "there", ray_address=address, **SETTINGS), train("ppo", "here", **SETTINGS)
-    there, here = (load_file(report["agent"]) for report in reports)
-    assert all(np.array_equal(there[name], here[name]) for name in here)
+    ray.init(address, log_to_driver=False)
+    try:
+        for algorithm in ("ppo", "rnad", "psro", "escher"):
+            there = load_file(train(algorithm, f"{algorithm}/there", ray_address=address, **SETTINGS)["agent"])
+            here = load_file(train(algorithm, f"{algorithm}/here", **SETTINGS)["agent"])
+            assert all(np.array_equal(there[name], here[name]) for name in here)
+    finally:
+        ray.shutdown()
+
+
+def test_a_sweep_joins_a_cluster(address, piquet):
+    Path("s.toml").write_text(
+        'algorithms = ["cfr"]\nseeds = [1, 2]\nsteps = 2\nreport_deals = 0\nenvironment.pack = "tiny"'
+    )
+    assert len(piquet("sweep", "s.toml", "--ray-address", address, "--json")["trained"]) == 2
+    assert Path("runs/s/cfr/seed-2/curve.json").exists()
 
 
 def test_a_local_ray_is_on_the_loopback_address_though_it_was_imported_first():

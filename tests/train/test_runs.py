@@ -28,6 +28,12 @@ RUNS = {
     "ppo": NETWORK | {"games": 32},
     "mmd": NETWORK | {"games": 32},
     "nfsp": NETWORK | {"games": 32, "updates": 2, "replay": 300, "reservoir": 50},
+    "nashpg": NETWORK | {"games": 32, "rounds": 3},
+    "rnad": NETWORK | {"games": 32, "rounds": 3},
+    "psro": NETWORK | {"games": 32, "rounds": 3},
+    "escher": NETWORK | {"games": 32, "updates": 2, "reservoir": 300},
+    "exact psro": QUIET | {"steps": 6, "response": "exact"},
+    "plain nfsp": QUIET | {"track": "plain", "threads": 1, "steps": 3000, "games": 32, "minibatch": 64, "replay": 300},
     "sb3": NETWORK | {"envs": 16, "n_steps": 16, "pool_every": 2},
     "judge": QUIET
     | {"initial_weights": str(FIXTURES / "ppo-1/agent.safetensors"), "steps": 200, "games": 16, "threads": 1},
@@ -55,13 +61,28 @@ def test_a_resumed_run_ends_with_the_same_weights(name):
         if progress > 0.5:
             raise Crash
 
-    algorithm = name.removeprefix("mc")
+    algorithm = name.removeprefix("mc").split()[-1]
     train(algorithm, "whole", **RUNS[name])
     with pytest.raises(Crash):
         train(algorithm, "broken", watch=crash, checkpoint_seconds=0, **RUNS[name])
     assert not same_agent("whole", "broken")
     train(algorithm, "broken", resume=True)
     assert same_agent("whole", "broken")
+
+
+def test_curve_points_fall_at_fixed_numbers_of_decisions_whatever_the_seed():
+    for seed in (1, 2):
+        train("ppo", f"run{seed}", **RUNS["ppo"] | {"seed": seed, "eval_every": 1000, "exploitability": True})
+        points = json.loads(Path(f"run{seed}/curve.json").read_text())["points"]
+        assert [each["steps"] for each in points] == [1000, 2000, 3000]
+        assert all(0 <= each["decisions"] - each["steps"] < 32 * 15 for each in points)
+
+
+@pytest.mark.parametrize("setting", [{"value_weight": 0.1}, {"gradient_clip": 1e-3}])
+def test_the_value_weight_and_the_gradient_clip_change_what_is_learned(setting):
+    train("ppo", "usual", **RUNS["ppo"])
+    train("ppo", "changed", **RUNS["ppo"] | setting)
+    assert not same_agent("usual", "changed")
 
 
 def test_a_run_resumes_without_the_weights_that_it_started_from():
@@ -114,7 +135,9 @@ def test_a_run_saves_its_settings_curve_logs_and_report(piquet):
     saved = tomllib.loads(Path("run/settings.toml").read_text())
     assert (saved["games"], saved["seed"], saved["environment"]) == (16, 2, {"pack": "tiny"})
     assert {"curve.png", "curve.json", "report.json"} <= set(contents("run"))
-    assert {"train/policy", "arena/heuristic"} <= set(EventAccumulator("run/tensorboard").Reload().Tags()["tensors"])
+    assert {"train/policy", "train/kl", "train/clipped_share", "arena/heuristic"} <= set(
+        EventAccumulator("run/tensorboard").Reload().Tags()["tensors"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -155,13 +178,13 @@ def test_a_folder_that_holds_a_run_is_left_alone():
 def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatch):
     train("ppo", "run", **RUNS["ppo"])
     shutil.copytree("run", "before")
-    monkeypatch.setattr(Ppo, "policy_loss", lambda self, now, before, ratio, advantage: ratio.mean() * np.nan)
+    monkeypatch.setattr(Ppo, "policy_loss", lambda self, batch, now, before, ratio, advantage: ratio.mean() * np.nan)
     with pytest.raises(PiquetError, match=r"NaN.*checkpoint is kept"):
         train("ppo", "run", resume=True, steps=6000, checkpoint_seconds=0)
     assert same_agent("run", "before")
 
 
-@pytest.mark.parametrize("name", ["ppo-1", "nfsp-1", "sb3-1", "sb3-2", "judge-1", "cfr-1", "mccfr-1"])
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in FIXTURES.glob("*/checkpoint.safetensors")))
 def test_a_stored_run_plays_and_resumes(name):
     shutil.copytree(FIXTURES / name, "run")
     stored = json.loads(Path("run/report.json").read_text())
@@ -207,7 +230,7 @@ def test_a_users_own_files_in_the_folder_are_left_alone():
     assert [Path("run", name).read_text() for name in names] == ["mine"] * 3
 
 
-@pytest.mark.parametrize("name", ["ppo", "mmd", "nfsp", "sb3"])
+@pytest.mark.parametrize("name", ["ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher", "sb3"])
 @pytest.mark.parametrize("seconds", [0, 30])
 def test_a_learning_rate_that_is_far_too_high_is_reported_as_divergence(name, seconds):
     with pytest.raises(PiquetError, match=r"diverged.*lower learning rate"):

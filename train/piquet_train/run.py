@@ -31,7 +31,7 @@ TRAINERS = {
     "sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nashpg": "NashPg", "rnad": "Rnad", "nfsp": "Nfsp",
     "psro": "psro", "escher": "Escher", "judge": "Judge", "cfr": "Cfr",
 }  # fmt: skip
-REPORT_SEED, RESPONDER_SEED = 1_000_002, 1_000_003
+REPORT_SEED, RESPONDER_SEED = 1_000_002, 2_000_000
 
 
 @dataclass
@@ -132,9 +132,9 @@ class Run:
         """Add a point to the curve, and give its figures."""
         at, settings, config = self.position, self.settings, self.trainer.config
         agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
-        figures = measure(agent, config, settings.curve_deals, game, self.workers)
+        figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
         if settings.responder_minutes and self.progress >= 1:
-            budget = {"minutes": settings.responder_minutes, "seed": RESPONDER_SEED}
+            budget = {"minutes": settings.responder_minutes, "seed": RESPONDER_SEED + settings.seed}
             found = exploit(agent, **budget, workers=self.workers, config=config)
             figures |= {"lower_bound": found.bound.mean, "lower_bound_ci95": found.bound.ci95 or 0.0}
             figures |= {"responder_deals": found.deals}

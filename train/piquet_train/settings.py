@@ -31,7 +31,7 @@ class Settings:
     minutes: float = setting(0.0, "stop after this long; with no budget at all, 5 minutes")
     checkpoint_seconds: float = setting(30.0, "time between checkpoints")
     eval_every: int = setting(0, "decisions between points of the curve; 0 for one at each checkpoint")
-    curve_deals: int = setting(300, "duplicate deals for each point of the learning curve; 0 for none")
+    curve_deals: int = setting(300, "duplicate deals for each point of the curve, unless it is exact; 0 for none")
     report_deals: int = setting(2000, "duplicate deals for the closing arena report; 0 for none")
     exploitability: bool = setting(False, "add exact exploitability to the curve (on a pack that is small enough)")
     responder_minutes: float = setting(0.0, "closing search for a lower bound on exploitability; 0 for none")

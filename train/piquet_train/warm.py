@@ -68,6 +68,7 @@ def _search() -> None:
 def _exact() -> None:
     game = ExactGame(pack="tiny")
     game.evaluate(load("heuristic", pack="tiny", discard="set"))
+    game.best_response("heuristic")
     for kind in (np.float32, np.float64):
         arena([game.table(np.ones(game.sequences, kind)), "random"], 1, pack="tiny")
     if _can_train():
@@ -92,6 +93,7 @@ def _train(algorithm: str, settings: dict[str, Any], **options: Any) -> str:
 
 def _networks(variant: str) -> None:
     _train("nfsp", _NETWORK | {"games": 64, "updates": 1}, variant=variant)
+    _train("escher", _NETWORK | {"games": 4, "updates": 1, "reservoir": 100}, variant=variant)
     weights = _train("ppo", _NETWORK | {"games": 4}, variant=variant, discard="cards")
     arena([weights, "random"], 1, variant=variant)
     if variant == "piquet":

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from piquet_agents.base import is_cheap
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import ExactGame
+from piquet_agents.evaluation.arena import MOST_DEALS, arena
+from piquet_agents.evaluation.exact import ExactGame, with_opponents
 from piquet_agents.loading import as_agent
 from piquet_agents.tabular.size import is_exact
 from piquet_agents.workers import Workers
@@ -90,15 +90,21 @@ def shipped_curves() -> list[Curve]:
     return [curve for path in sorted(SHIPPED.glob("*.json")) for curve in read_curves(path)]
 
 
-def measure(agent: Any, config: Config, deals: int, game: ExactGame | None, workers: Workers | None = None) -> Point:
-    """The figures of one point: against each opponent if there are `deals`, and exact ones if there is a `game`."""
-    figures = {}
-    for name in OPPONENTS if deals else ():
-        result = arena([agent, name], deals, CURVE_SEED, workers=workers, config=config).versus()
-        figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
+def measure(
+    agent: Any, config: Config, seed: int, deals: int, game: ExactGame | None, workers: Workers | None = None
+) -> Point:
+    """The figures of one point: against each opponent if there are `deals`. With a `game` they are exact."""
+    opponents, figures = OPPONENTS if deals else (), {}
     if game:
-        exact = game.evaluate(agent)
-        figures |= {"exploitability": exact.exploitability, "value": exact.value}
+        exact, won = with_opponents(game, agent, opponents)
+        for name in opponents:
+            figures |= {name: sum(won[name]) / 2, f"{name}_ci95": 0.0}
+        return figures | {"exploitability": exact.exploitability, "value": exact.value}
+    for name in opponents:
+        # Each run has deals of its own, so that an interval over seeds covers the luck of the cards too.
+        first = seed % 2**20 * MOST_DEALS
+        result = arena([agent, name], deals, CURVE_SEED, first, workers=workers, config=config).versus()
+        figures |= {name: result.mean, f"{name}_ci95": result.ci95 or 0.0}
     return figures
 
 
@@ -128,7 +134,7 @@ def log_curve(
         name: What the comparison calls the algorithm.
         seed: The run's seed. Runs that differ only in this are averaged.
         budget: How many decisions the whole run is for.
-        deals: Duplicate deals against each of `random` and `heuristic`; 0 for none.
+        deals: Duplicate deals against each of `random` and `heuristic`, where that cannot be exact; 0 for neither.
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Returns:
@@ -144,7 +150,7 @@ def log_curve(
         raise PiquetError(f"{folder} holds the curve of another run: {before.algorithm} with seed {before.seed}")
     agent = as_agent(agent, 0, config=config)
     game = _exact_game(config) if is_exact(config) and is_cheap(agent) else None
-    point = {"steps": steps} | measure(agent, config, whole("deals", deals), game)
+    point = {"steps": steps} | measure(agent, config, curve.seed, whole("deals", deals), game)
     points = [each for each in before.points if each["steps"] < steps] + [point]
     replace(curve, finished=steps >= budget, points=points).write(Path(folder))
     return point

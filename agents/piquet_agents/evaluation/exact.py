@@ -1,7 +1,7 @@
 """Exact values and best responses on the reduced packs."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -9,15 +9,19 @@ from piquet_agents.base import Policy, certain, is_cheap, require_game
 from piquet_agents.discard_modes import CardsFromSets, in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
 from piquet_agents.loading import as_agent
+from piquet_agents.random import RandomAgent
 from piquet_agents.tabular.agent import TabularAgent
 from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
-from piquet_agents.tabular.sequence_form import positions, sequence_form
+from piquet_agents.tabular.sequence_form import sequence_form, shown
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.tabular.values import best_actions, best_response, payoffs, realise
 from piquet_env.config import Config
-from piquet_env.engine.state import ELDER, YOUNGER, blank_games
-from piquet_env.errors import PiquetError, as_array, whole
+from piquet_env.engine.state import ELDER, YOUNGER
+from piquet_env.errors import PiquetError, as_array, require, whole
 from piquet_env.seat import actor_of, checked_actions
+
+if TYPE_CHECKING:
+    from piquet_agents.evaluation.matrices import Matrices
 
 _STATES_AT_ONCE = 4096
 _FEW_STATES = 250_000  # that an agent which searches can be asked about
@@ -101,6 +105,7 @@ class ExactGame:
         self.form = sequence_form(self.config, progress)
         self.states, self.sequences, self.games = len(self.form.keys), int(self.form.first[-1]), int(self.form.games[0])
         self.unit = 1.0 if self.played.reward == "win" else self.played.stake
+        self._opponents: dict[str, np.ndarray] = {}  # their reach, which every point of a curve needs
 
     def table(self, weights: np.ndarray, seed: int | None = 0) -> TabularAgent:
         """Build a tabular policy, for `discard="set"`.
@@ -147,6 +152,9 @@ class ExactGame:
         form, sizes = self.form, np.diff(self.form.first)
         behaviour, agent = np.ones(self.sequences), self._loaded(agent)
         require_game(agent, self.played)
+        if type(agent) is RandomAgent and self.played.discard == "set":
+            behaviour[EMPTY_SEQUENCES:] = np.repeat(1 / sizes, sizes)
+            return behaviour
         # Only these very classes are known to play just as their table says.
         table = agent.inner if type(agent) is CardsFromSets else agent
         if type(table) is TabularAgent:
@@ -167,12 +175,10 @@ class ExactGame:
             reached[EMPTY_SEQUENCES:][np.repeat(level, sizes)] = False
             for at in range(0, len(asked), _STATES_AT_ONCE):
                 states = asked[at : at + _STATES_AT_ONCE]
-                observations = np.empty((len(states), self.config.observation_size), np.int8)
-                masks = np.zeros((len(states), self.config.num_actions), np.int8)
-                positions(form, states, blank_games(self.config), observations, masks)
+                observations, masks = shown(form, states, self.config)
                 starts = np.cumsum(sizes[states]) - sizes[states]
                 places = np.repeat(form.first[states] - starts, sizes[states]) + np.arange(sizes[states].sum())
-                behaviour[places] = policy.policy(observations, masks.view(bool))[masks.view(bool)]
+                behaviour[places] = policy.policy(observations, masks)[masks]
                 reached[places] = behaviour[places] > 0
                 if progress:
                     progress((done + level.sum() * (at + len(states)) / len(asked)) / len(sizes))
@@ -251,6 +257,17 @@ class ExactGame:
             best_actions(self.form, seat, worth, chosen)
         return in_mode(self.table(chosen.astype(np.float32)), self.played)
 
+    def matrices(self) -> "Matrices":
+        """Give the game in sequence form, for a solver of your own.
+
+        Returns:
+            The sparse payoff matrix, and each player's constraints and names.
+
+        Raises:
+            MissingExtra: The `exact` extra is not installed.
+        """
+        return require("piquet_agents.evaluation.matrices", "exact").Matrices(self)
+
     def reach(self, behaviour: np.ndarray) -> np.ndarray:
         """Multiply a policy's probabilities along each player's own decisions.
 
@@ -277,6 +294,19 @@ class ExactGame:
                 value = float(worth @ reach) * self.unit
             responses.append(float(best_response(self.form, seat, worth)) * self.unit)
         return Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
+
+
+def with_opponents(
+    game: ExactGame, agent: Any, opponents: Sequence[str], progress: Callable[[float], None] | None = None
+) -> tuple[Evaluation, dict[str, tuple[float, float]]]:
+    """Ask an agent once, for its evaluation and what it wins from each named agent in each seat."""
+    behaviour, won = game.behaviour(agent, progress=progress), {}
+    for name in opponents:
+        if name not in game._opponents:
+            game._opponents[name] = game.reach(game.behaviour(name))
+        own, other = game.reach(behaviour), game._opponents[name]
+        won[name] = game._won(own, other), -game._won(other, own)
+    return game._evaluation(behaviour), won
 
 
 def exploitability(

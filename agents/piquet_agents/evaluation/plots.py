@@ -13,9 +13,10 @@ from piquet_env.files import replacing
 FORMATS = (".png", ".svg", ".pdf")
 
 
-def new_figure(columns: int = 1, width: float = 5.5, height: float = 3.6) -> tuple[Any, list[Any]]:
-    figure = require("matplotlib.figure", "plots").Figure(figsize=(width * columns, height), layout="constrained")
-    axes = list(figure.subplots(1, columns, squeeze=False)[0])
+def new_figure(columns: int = 1, width: float = 5.5, height: float = 3.6, rows: int = 1) -> tuple[Any, list[Any]]:
+    size = width * columns, height * rows
+    figure = require("matplotlib.figure", "plots").Figure(figsize=size, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
         each.grid(alpha=0.25)
@@ -35,17 +36,17 @@ def save_figure(figure: Any, path: str | PathLike) -> None:
         figure.savefig(draft, dpi=110)
 
 
-def label(name: str) -> str:
+def label(name: str, most: int = 32) -> str:
     """A user's name, kept from being read as mathematics, and from crowding the plot out."""
     name = printable(name)
-    return (name if len(name) <= 32 else "…" + name[-31:]).replace("$", r"\$")
+    return (name if len(name) <= most else "…" + name[1 - most :]).replace("$", r"\$")
 
 
-def interval_bars(axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str) -> None:
+def interval_bars(axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str, longest: int = 32) -> None:
     """`bars` gives each name's mean and half-width."""
     places, widths = np.arange(len(bars)), [width or 0 for _, width in bars.values()]
     axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color="#2f7d5b", capsize=3)
-    axes.set_yticks(places, [label(name) for name in bars])
+    axes.set_yticks(places, [label(name, longest) for name in bars])
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set_xlabel(title)

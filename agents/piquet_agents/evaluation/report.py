@@ -1,23 +1,11 @@
-"""A benchmark result beside the baselines, as one self-contained web page."""
+"""A result of protocol 1 beside the baselines, as one self-contained web page."""
 
-import base64
-import io
-import json
-from html import escape
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.page import image, page, table, text
 from piquet_agents.evaluation.plots import interval_bars, new_figure
 from piquet_agents.evaluation.protocol import PACKS, PROTOCOL
-from piquet_env.errors import printable
-
-_STYLE = """
-body { max-width: 62em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1d2028; }
-h1 { overflow-wrap: anywhere; } div { overflow-x: auto; } img { max-width: 100%; }
-table { border-collapse: collapse; } th, td { padding: .3em .9em; text-align: right; white-space: nowrap; }
-th { border-bottom: 1px solid; } th:first-child, td:first-child { text-align: left; }
-tr.own { background: #e3f1e9; font-weight: 600; } pre { white-space: pre-wrap; font-size: 13px; }
-"""
 
 
 def _is_sampled(result: dict[str, Any]) -> bool:
@@ -62,26 +50,11 @@ def _plot(results: list[dict[str, Any]], pack: str) -> str:
     interval_bars(
         right, exploits, "lower bound on exploitability" if pack == "full" else "exploitability, exact unless marked"
     )
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    data = base64.b64encode(image.getvalue()).decode()
-    return f'<img alt="The table above, as bars" src="data:image/png;base64,{data}">'
-
-
-def _table(rows: list[list[str]]) -> str:
-    lines = [
-        ('<tr class="own">' if at == 1 else "<tr>")
-        + "".join(f"<t{'d' if at else 'h'}>{escape(printable(cell))}" for cell in row)
-        for at, row in enumerate(rows)
-    ]
-    return "<div><table>\n" + "\n".join(lines) + "\n</table></div>"
+    return image(figure)
 
 
 def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
-    title = f"Piquet benchmark {result['piquet_benchmark']}: {escape(printable(result['name']))}"
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
-        f"<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>",
         f"<p>Points a deal over {PROTOCOL['deals']} duplicate deals, with 95% intervals. Exploitability is what a best "
         "response wins, averaged over the seats: exact, unless it is marked. “Sampled” is counted from an agent's "
         "choices, and leans high. “At least” is what a trained response won. "
@@ -90,8 +63,7 @@ def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
     for pack in PACKS:
         if pack in result["packs"]:
             results = [each for each in (result, *baselines) if pack in each["packs"]]
-            parts += [f"<h2>The {pack} pack</h2>", _table(table_rows(results, pack)), _plot(results, pack)]
+            parts += [f"<h2>The {pack} pack</h2>", table(table_rows(results, pack), 1), _plot(results, pack)]
         elif pack in result["skipped"]:
-            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {escape(printable(result['skipped'][pack]))}")
-    parts.append(f"<h2>Protocol</h2><pre>{escape(json.dumps(result['protocol']))}</pre></html>")
-    return "\n".join(parts)
+            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {text(result['skipped'][pack])}")
+    return page(result, parts)

@@ -1,6 +1,7 @@
 """The plain track's network: two hidden layers of 256 on the raw observation, and a logit for each action."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from os import PathLike
 from typing import Any
 
@@ -40,9 +41,16 @@ def _affine(bias: np.ndarray, inputs: np.ndarray, weight: np.ndarray) -> np.ndar
     return outputs
 
 
+@cache
+def _touch_blas_buffer() -> None:
+    """Until a larger product has used OpenBLAS's buffer, a 256 by 256 one ran at a third of its speed on an EPYC."""
+    np.zeros((64, 384), np.float32) @ np.zeros((384, 512), np.float32)
+
+
 class PlainAgent(LogitsAgent):
     def __init__(self, config: Config, weights: Tensors, seed: int | None = 0, temperature: float = 1):
         super().__init__(config, seed, temperature)
+        _touch_blas_buffer()
         self.weights = {name: each.astype(np.float32) for name, each in weights.items()}
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

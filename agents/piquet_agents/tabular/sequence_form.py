@@ -161,6 +161,14 @@ def positions(
         write_mask(game, masks[row])
 
 
+def shown(form: SequenceForm, states: np.ndarray, config: Config) -> tuple[np.ndarray, np.ndarray]:
+    """The observation and the boolean mask of each state."""
+    observations = np.empty((len(states), config.observation_size), np.int8)
+    masks = np.zeros((len(states), config.num_actions), np.int8)
+    positions(form, states, blank_games(config), observations, masks)
+    return observations, masks.view(bool)
+
+
 def _new_leaves(slots: int) -> Leaves:
     return Leaves(np.empty(slots, np.int32), np.empty(slots * 3 // 4, _LEAF), np.zeros(1, np.int64))
 

@@ -1,0 +1,105 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from helpers import FIXTURES
+from piquet_agents.evaluation.compare import compare, drawn
+from piquet_agents.evaluation.comparison import panels
+from piquet_agents.evaluation.curves import Curve, log_curve
+from piquet_agents.evaluation.exact import exploitability
+from piquet_env import PiquetError
+
+
+def run(folder, seed, end, name="mine", steps=200, pack="tiny", finished=True, **settings):
+    points = [{"steps": steps // 2, "exploitability": 2 * end}, {"steps": steps, "exploitability": end}]
+    Curve(name, seed, {"pack": pack}, steps, 0, settings, finished, points).write(Path("runs", folder))
+
+
+def entries(**more):
+    return [each for game in compare("runs", baselines=False, **more)["games"] for each in game["entries"]]
+
+
+def test_the_interval_over_seeds_is_students_and_each_seed_is_drawn():
+    ends = [0.8, 1.1, 2.7, 1.4, 0.9]
+    for seed, end in enumerate(ends):
+        run(str(seed), seed, end)
+    (entry,) = entries()
+    low, high = stats.t.interval(0.95, 4, np.mean(ends), stats.sem(ends))
+    assert entry["exploitability"] == pytest.approx({"mean": np.mean(ends), "ci95": (high - low) / 2}, rel=1e-3)
+    (axes,) = drawn(panels(["runs"], False)).axes
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([*ends, np.mean(ends)])
+    starts = {
+        suffix: Path(f"comparison/comparison.{suffix}").read_bytes()[:4] for suffix in ("pdf", "png", "tex", "md")
+    }
+    assert starts == {"pdf": b"%PDF", "png": b"\x89PNG", "tex": b"\\beg", "md": b"**Th"}
+
+
+@pytest.mark.parametrize("change", [{"steps": 400}, {"pack": "eight"}, {"entropy": 0.1}, {"finished": False}])
+def test_runs_that_differ_in_more_than_the_seed_are_not_averaged(change):
+    run("a", 1, 1.0)
+    run("b", 2, 3.0, **change)
+    assert [(each["seeds"], each["exploitability"]["mean"]) for each in entries()] == [([1], 1.0), ([2], 3.0)]
+
+
+def test_a_copy_of_a_run_is_not_another_seed(piquet):
+    run("a", 1, 1.0)
+    assert piquet("compare", "runs", "runs/a", "--no-baselines", "--json")["games"][0]["entries"][0]["seeds"] == [1]
+    shutil.copytree("runs/a", "runs/b")
+    assert "both have seed 1" in piquet("compare", "runs", fails=True)
+
+
+def test_names_stay_text_in_every_format():
+    run("a", 1, 1.0, r"=_a|b $x_{$ \input{c} 5% & #1 ~^<i>")
+    run("b", 1, 2.0, "_hidden")
+    entries()
+    written = {suffix: Path(f"comparison/comparison.{suffix}").read_text("utf-8") for suffix in ("tex", "md", "csv")}
+    latex = r"=\_a\textbar{}b \$x\_\{\$ \textbackslash{}input\{c\} 5\% \& \#1 "
+    latex += r"\textasciitilde{}\textasciicircum{}\textless{}i"
+    assert latex in written["tex"]
+    assert r"| =\_a\|b \$x\_{\$ \\input{c} 5% \& \#1 \~^\<i\> |" in written["md"]
+    assert next(csv.DictReader(written["csv"].splitlines()))["name"].startswith("'=_a")
+    assert drawn(panels(["runs"], False)).axes[0].get_legend().get_texts()[1].get_text() == "_hidden"
+
+
+def test_a_loop_of_ones_own_is_measured_as_ours_are_and_set_beside_the_baselines(piquet):
+    for steps, agent in ((10, "random"), (20, "random"), (20, "heuristic")):
+        point = log_curve("runs/a", agent, steps, name="mine", seed=0, budget=20, pack="tiny")
+    assert point["exploitability"] == exploitability("heuristic", pack="tiny").exploitability
+    assert (point["heuristic"], point["random_ci95"]) == (pytest.approx(0), 0)
+    assert len(json.loads(Path("runs/a/curve.json").read_text())["points"]) == 2
+    with pytest.raises(PiquetError, match="another run"):
+        log_curve("runs/a", "random", 30, name="mine", seed=1, budget=20, pack="tiny")
+    (game,) = piquet("compare", "runs", "--json")["games"]
+    assert {each["algorithm"] for each in game["entries"]} == {"mine", *"ppo mmd nashpg rnad nfsp psro escher".split()}
+    ends = [each["exploitability"]["mean"] for each in game["entries"]]
+    assert ends == sorted(ends)
+
+
+def test_on_the_full_pack_each_seed_is_measured_on_deals_of_its_own():
+    points = [log_curve(f"runs/{seed}", "heuristic", 1, name="a", seed=seed, budget=1, deals=5) for seed in (1, 2)]
+    assert points[0]["random"] != points[1]["random"]
+    assert entries()[0]["heuristic"] == {"mean": 0, "ci95": 0}
+
+
+def test_every_stored_curve_can_be_compared():
+    for path in FIXTURES.glob("*/curve.json"):
+        (panel,) = panels([path], False)
+        stored = json.loads(path.read_text())["points"][-1]["exploitability"]
+        assert panel.entries[0].final("exploitability").mean == stored
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [(None, "no curve.json"), ("{", "damaged"), ("[1]", "damaged"), ('{"piquet_curve": 9}', "newer release")],
+)
+def test_a_bad_run_is_refused_and_nothing_is_written(piquet, text, said):
+    Path("runs").mkdir()
+    if text:
+        Path("runs/curve.json").write_text(text)
+    assert said in piquet("compare", "runs", fails=True)
+    assert not Path("comparison").exists()
