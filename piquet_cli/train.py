@@ -1,12 +1,15 @@
 """`piquet train`"""
 
 import argparse
+import json
+import os
 import sys
 import time
 from dataclasses import fields
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.loading import read_settings
 from piquet_cli.arena import show
 from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
 from piquet_env.errors import PiquetError
@@ -40,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             choices = setting.metadata["limits"] if setting.type is str else ()
             summary = setting.metadata["help"] + (f": {', '.join(choices)}" if choices else "")
             how: dict[str, Any] = {"type": {int: number}.get(setting.type, setting.type), "metavar": "X"}  # type: ignore[arg-type]
+            if setting.name == "opponent":
+                how = {"action": "append", "metavar": "AGENT"}
             group.add_argument(
                 f"--{setting.name.replace('_', '-')}",
                 help=summary + (f" (default {setting.default})" if setting.default else ""),
@@ -48,12 +53,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add_options(each)
 
 
+def _opponent(flags: list[str]) -> Any:
+    """One agent, or a pool: the flag repeated, `a,b`, `a=3,b=1`, or JSON. An agent's own settings follow a colon."""
+    if len(flags) > 1:
+        return flags
+    if (text := flags[0].strip()).startswith(("{", "[")):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise PiquetError(f"--opponent is not JSON: {error}") from None
+    if ":" in text or os.path.exists(text) or not set(text) & set(",="):
+        return text
+    return read_settings(",".join(each if "=" in each else f"{each}=1" for each in text.split(",") if each.strip()))
+
+
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.resume and arguments.out is None:
         raise PiquetError("--resume needs --out, the folder of the run")
     out = arguments.out or f"runs/{arguments.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = [setting.name for setting in fields(SETTINGS[arguments.algorithm])]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    if "opponent" in given:
+        given["opponent"] = _opponent(given["opponent"])
     with progress_bar(arguments.algorithm) as watch:
         environment = options_of(arguments)
         report = train(

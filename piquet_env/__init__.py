@@ -1,5 +1,7 @@
 """Piquet as a PettingZoo and Gymnasium environment."""
 
+import importlib
+
 import gymnasium
 import pettingzoo
 
@@ -41,8 +43,16 @@ __all__ = [
 
 for _name in ("piquet", "piquet_normand", "piquet_voleur", "piquet_round_table"):
     pettingzoo.register("aec", f"piquet_env/{_name}-v0", f"piquet_env.{_name}_v0:env")
+    pettingzoo.register("parallel", f"piquet_env/{_name}-v0", f"piquet_env.{_name}_v0:parallel_env")
 gymnasium.register(
     "piquet_env/Piquet-v0",
     entry_point="piquet_env.gym:PiquetGymEnv",
     vector_entry_point="piquet_env.gym:PiquetVectorEnv",
 )
+
+
+def __getattr__(name: str) -> object:
+    """`piquet_env.jax`, without importing JAX for those who never ask."""
+    if name != "jax":
+        raise AttributeError(f"module 'piquet_env' has no attribute {name!r}")
+    return importlib.import_module("piquet_env.jax")

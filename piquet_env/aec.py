@@ -10,7 +10,8 @@ from pettingzoo import AECEnv
 
 from piquet_env.config import RENDER_MODES, Config, with_defaults
 from piquet_env.engine.chance import seed_key
-from piquet_env.errors import IllegalAction, InUse, PiquetError, ResetNeeded, brief, unknown
+from piquet_env.errors import IllegalAction, InUse, PiquetError, ResetNeeded, brief, flag, unknown
+from piquet_env.fixed_turns import FixedTurns
 from piquet_env.record import Record, RecordWriter
 from piquet_env.render.display import FRAMES_A_SECOND, Display
 from piquet_env.spaces import action_space, mask_space, vector_space
@@ -22,6 +23,8 @@ class PiquetEnv(AECEnv):
 
     Args:
         record: A file to add each finished game to.
+        fixed_turns: Whether to ask a player even if he has nothing to declare, so that
+            [whose turn it is](../environment.md#whose-turn-it-is) betrays nothing.
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Raises:
@@ -29,7 +32,7 @@ class PiquetEnv(AECEnv):
     """
 
     variant = "piquet"
-    _moving = False
+    _moving = fixed_turns = False
     metadata = {
         "name": "piquet_v0",
         "render_modes": list(RENDER_MODES),
@@ -37,11 +40,11 @@ class PiquetEnv(AECEnv):
         "is_parallelizable": False,
     }
 
-    def __init__(self, record: str | PathLike | None = None, **options: Any):
+    def __init__(self, record: str | PathLike | None = None, fixed_turns: bool = False, **options: Any):
         self.config = config = Config.of(**with_defaults(options, variant=self.variant))
         if config.variant != self.variant:
             raise unknown(f"variant for {self.metadata['name']}", config.variant, [self.variant])
-        self.render_mode = config.render_mode
+        self.render_mode, self.fixed_turns = config.render_mode, flag("fixed_turns", fixed_turns)
         self.possible_agents = [f"player_{player}" for player in range(config.players)]
         self.observation_spaces = {
             agent: Dict(observation=vector_space(config.observation_highs), action_mask=mask_space(config))
@@ -86,7 +89,7 @@ class PiquetEnv(AECEnv):
         if self._moving:
             raise InUse
         key, episode = (self._key, self._episode + 1) if seed is None else (seed_key(seed), 0)
-        self._game = State.dealt(self.config, key, 0, episode, options)
+        self._game = (FixedTurns if self.fixed_turns else State).dealt(self.config, key, 0, episode, options)
         self._key, self._episode = key, episode
         self.agents = agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(agents, 0.0)

@@ -19,7 +19,7 @@ from piquet_env.memory import require_memory
 from piquet_env.record import Record, RecordWriter
 from piquet_env.snapshot import facts_of, unpickled_games
 from piquet_env.spaces import action_space, vector_space
-from piquet_env.start import is_list, read_start
+from piquet_env.start import is_list, merged_scripts, read_start
 from piquet_env.state import State
 
 MOST_ENVS = 2**24
@@ -89,11 +89,11 @@ class BatchEnv:
         self.observation_space = vector_space(config.observation_highs)
         self.action_space = action_space(config)
         self.state_space = vector_space(config.state_highs)
-        outputs = config.observation_size + config.num_actions + 16 * config.players + 17
+        outputs = config.observation_size + config.num_actions + 16 * config.players + 33
         size = self.num_envs * (blank_games(config).itemsize + outputs * (2 if self.copy else 1))
         require_memory(size, f"a batch of {self.num_envs:,} games", 'use fewer, or discard="cards" or copy=False')
         self.games = blank_games(config, self.num_envs)
-        self._key, self._next_episode = seed_key(seed), 0
+        self._origins = self._origins_from(seed_key(seed))
         self._all, self._none = np.ones(self.num_envs, bool), np.zeros(self.num_envs, bool)
         self._idle = np.zeros(self.num_envs, np.int64)
         self._scripts: np.ndarray | None = None
@@ -109,24 +109,49 @@ class BatchEnv:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _pools={}, _out=None, _lock=Lock())
+        if "_key" in state:  # from release 0.1.0
+            self._origins = self._origins_from(state["_key"])
         if self._scripts is None:
             self.games = blank_games(self.config, self.num_envs)
         else:
             self.games, self._scripts = unpickled_games(self.config, state["games"], self._scripts)
-        if not len(self.games) == self.num_envs == len(self._all) == len(self._none) == len(self._idle):
+        sound = (self._origins.shape, self._origins.dtype) == ((self.num_envs, 2), np.int64)
+        if not len(self.games) == self.num_envs == len(self._all) == len(self._none) == len(self._idle) or not sound:
             raise PiquetError("this pickled batch is damaged: it has lost some of its games")
 
+    def _origins_from(self, key: int) -> np.ndarray:
+        """[games, 2]: the key and the slot that each game's deals come from."""
+        return np.stack(np.broadcast_arrays(key, self.first_slot + np.arange(self.num_envs, dtype=np.int64)), axis=1)
+
+    def _seeded(self, seed: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Which games get a new seed, and their origins."""
+        if seed is None:
+            return self._none, self._origins
+        if not is_list(seed):
+            return self._all, self._origins_from(seed_key(seed))
+        if len(seed) != self.num_envs:
+            raise PiquetError(f"give one seed, or {self.num_envs} of them, not {len(seed)}")
+        keys = [(0 if each is None else seed_key(each), 0) for each in seed]
+        return np.array([each is not None for each in seed]), np.array(keys, np.int64)
+
     @one_at_a_time
-    def reset(self, seed: int | None = None, options: Mapping | Sequence[Mapping | None] | None = None) -> Step:
-        """Start every game afresh.
+    def reset(
+        self,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping | Sequence[Mapping | None] | None = None,
+        where: np.ndarray | None = None,
+    ) -> Step:
+        """Start games afresh.
 
         Args:
-            seed: A new seed; without one, each slot gets its next deal.
+            seed: A new seed; without one, each slot gets its next deal. With a list, each game is dealt what a single
+                game with its seed is.
             options: The [options of a reset](../environment.md#starting-a-game), for all games or a list with one for
                 each.
+            where: Booleans: only these games start, and the others stay as they are.
 
         Returns:
-            The first decision of each game.
+            The next decision of each game.
 
         Raises:
             PiquetError: The options do not describe a game.
@@ -134,16 +159,20 @@ class BatchEnv:
         each: Any = options if is_list(options) else [options]
         if is_list(options) and len(each) != self.num_envs:
             raise PiquetError(f"give one dict of options, or {self.num_envs} of them, not {len(each)}")
-        start = read_start(self.config, each)
-        if seed is not None:
-            self._key, self._next_episode = seed_key(seed), 0
-        elif self._scripts is not None:
-            self._next_episode = self.games["episode"] + 1
-        episodes = np.broadcast_to(self._next_episode, self.num_envs).astype(np.int64)
-        drive.start(self.games, self._key, self.first_slot, episodes, *start)
-        self._scripts = start.scripts
+        where = self._all if where is None else self._flags(where)
+        if not where.all():
+            self.require_games()
+        start, (seeded, origins) = read_start(self.config, each), self._seeded(seed)
+        first = self._scripts is None
+        episodes = np.where(seeded | first, 0, self.games["episode"] + 1).astype(np.int64)
+        self._origins = np.where((seeded & where)[:, None], origins, self._origins)
+        drive.start_many(self.games, where, self._origins, episodes, *start)
+        self._scripts = start.scripts if self._scripts is None else merged_scripts(self._scripts, start.scripts, where)
         if self._writer:
-            self._followed = [self._follow(slot, each[slot % len(each)]) for slot in range(self.num_envs)]
+            self._followed = [
+                self._follow(slot, each[slot % len(each)]) if where[slot] else self._followed[slot]
+                for slot in range(self.num_envs)
+            ]
         return self._advance(self._idle, self._none, self._none)
 
     @one_at_a_time
@@ -253,8 +282,8 @@ class BatchEnv:
             pool.shutdown()
 
     def _follow(self, slot: Any, options: Mapping | None = None) -> State:
-        episode = int(self.games["episode"][slot])
-        return State.dealt(self.config, self._key, self.first_slot + int(slot), episode, options)
+        (key, place), episode = self._origins[slot].tolist(), int(self.games["episode"][slot])
+        return State.dealt(self.config, key, place, episode, options)
 
     def require_games(self) -> None:
         """Check that the batch has been reset.

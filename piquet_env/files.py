@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from piquet_env.errors import PiquetError
+
+_WAITS = (0, 0.01, 0.05, 0.2, 0.5, 1)  # seconds
 
 
 def cache_home() -> Path:
@@ -37,6 +40,24 @@ def open_stream(path: Path) -> BinaryIO:
     return open(path if descriptor is None else os.dup(descriptor), "wb")
 
 
+class FileHeld(PiquetError, PermissionError):
+    """A file could not be replaced, as on Windows while another program has it open."""
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    aside = target.with_name(f"{target.stem[:100]}.piquet-new{target.suffix}")
+    for wait in _WAITS:  # a virus scanner or an indexer soon lets go
+        time.sleep(wait)
+        with suppress(PermissionError):
+            draft.replace(target)
+            break
+    else:
+        draft.replace(aside)
+        raise FileHeld(f"cannot replace {target}, which another program may have open: the new one is {aside.name}")
+    with suppress(OSError):
+        aside.unlink()
+
+
 @contextmanager
 def replacing(path: str | PathLike) -> Iterator[Path]:
     """A draft to write, with the same suffix. Once complete it replaces `path`, or the file that `path` links to."""
@@ -56,7 +77,7 @@ def replacing(path: str | PathLike) -> Iterator[Path]:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        _put_in_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
 

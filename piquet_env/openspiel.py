@@ -4,9 +4,9 @@ It is one deal with `discard="set"`, where recall is perfect. Player 0 is elder.
 lowest card up, so that a hand is one history, and then the stock in order.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import lru_cache
+from functools import lru_cache, wraps
 from math import comb
 from typing import Any
 
@@ -16,9 +16,10 @@ from piquet_env.actions import action_name
 from piquet_env.cards import card_name, cards_in, cards_text, parse_cards
 from piquet_env.config import Config
 from piquet_env.engine.match import FORFEITS
-from piquet_env.errors import IllegalAction, PiquetError, require
+from piquet_env.errors import IllegalAction, PiquetError, brief, require
+from piquet_env.layout import OWN, SEAT
 from piquet_env.plugins import plugin
-from piquet_env.render.text import one_line
+from piquet_env.render.text import facts, one_line
 from piquet_env.rules import Rules
 from piquet_env.state import State
 from piquet_env.view import View
@@ -44,6 +45,10 @@ _GAME_TYPE = pyspiel.GameType(
     provides_observation_tensor=True,
     parameter_specification=_PARAMETERS,
 )
+
+
+def _as_declared(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: int(each) if name in _RULES and isinstance(each, bool) else each for name, each in parameters.items()}
 
 
 def _config(parameters: dict[str, Any]) -> Config:
@@ -75,7 +80,7 @@ class PiquetGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=2 * (config.dealt.hand + 12),
         )
-        super().__init__(_GAME_TYPE, info, params or {})
+        super().__init__(_GAME_TYPE, info, _as_declared(params or {}))
 
     def new_initial_state(self) -> "PiquetState":
         return PiquetState(self)
@@ -83,13 +88,17 @@ class PiquetGame(pyspiel.Game):
     def max_chance_nodes_in_history(self) -> int:
         return self.config.dealt.cards.bit_count()
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "PiquetObserver":
-        own_view = not hasattr(iig_obs_type, "private_info") or (
-            iig_obs_type.public_info and iig_obs_type.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        )
-        if params or not own_view:
-            raise PiquetError("python_piquet has one observer: all that a single player knows")
-        return PiquetObserver(self.config)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "PiquetObserver | None":
+        if params:
+            raise PiquetError(f"python_piquet's observers take no parameters, not {brief(params)}")
+        if not hasattr(iig_obs_type, "private_info"):
+            return PiquetObserver(self.config)
+        kinds = {pyspiel.PrivateInfoType.SINGLE_PLAYER: PiquetObserver, pyspiel.PrivateInfoType.NONE: PublicObserver}
+        kind = kinds.get(iig_obs_type.private_info) if iig_obs_type.public_info else None
+        return kind(self.config) if kind else None
 
     def state_like(self, game: State) -> "PiquetState":
         """Convert one of our games.
@@ -190,8 +199,11 @@ class PiquetObserver:
         self.tensor = np.zeros(config.observation_size, np.float32)
         self.dict = {"observation": self.tensor}
 
+    def _seen(self, game: State, player: int) -> np.ndarray:
+        return game.observe(player)
+
     def set_from(self, state: PiquetState, player: int) -> None:
-        self.tensor[:] = 0 if state.dealt_game is None else state.dealt_game.observe(player)
+        self.tensor[:] = 0 if state.dealt_game is None else self._seen(state.dealt_game, player)
 
     def string_from(self, state: PiquetState, player: int) -> str:
         if state.dealt_game is None:
@@ -199,4 +211,35 @@ class PiquetObserver:
         return _words(state.dealt_game.observe(player).tobytes(), self.config)
 
 
+class PublicObserver(PiquetObserver):
+    """Elder's observation without his cards or his question, and with his calls as younger heard them."""
+
+    def _seen(self, game: State, player: int) -> np.ndarray:
+        seen = game.observe(0)
+        seen[: OWN.trick] = seen[OWN.asked : OWN.over] = 0
+        seen[OWN.end : OWN.end + SEAT.end] = game.observe(1)[OWN.end + SEAT.end :]
+        return seen
+
+    def string_from(self, state: PiquetState, player: int) -> str:
+        if state.dealt_game is None:
+            return "dealing"
+        view = View(self._seen(state.dealt_game, player), config=self.config)
+        return f"elder: {facts(view.me)}; younger: {facts(view.opponent)}"
+
+
+def _taking_booleans(load: Callable[..., Any]) -> Callable[..., Any]:
+    """OpenSpiel lets a parameter have one type, and checks it before a game is asked. Ours must be numbers, to have a
+    third value for "as in the preset". So `True` can only be converted on its way in."""
+
+    @wraps(load)
+    def load_game(*arguments: Any, **named: Any) -> Any:
+        if not (arguments and isinstance(arguments[0], str) and arguments[0].split("(")[0] == _GAME_TYPE.short_name):
+            return load(*arguments, **named)
+        given = pyspiel.game_parameters_from_string(arguments[0]) | dict(*arguments[1:])
+        return load(given.pop("name"), _as_declared(given), **named)
+
+    return load_game
+
+
 pyspiel.register_game(_GAME_TYPE, PiquetGame)
+pyspiel.load_game = _taking_booleans(pyspiel.load_game)

@@ -21,19 +21,15 @@ class OwnTurns(AECEnv):
     opponent's card; or with one that shows whose turn it is, which betrays a concealed call. No mask is ever all zero.
 
     Args:
-        opponent: An agent, its [spec](../agents.md), or a function of observations and masks. For self-play, pass the
-            learner's policy.
+        opponent: An agent, its [spec](../agents.md), a function of observations and masks, or a
+            [pool](../environment.md#opponent-pools) of them. For self-play, pass the learner's policy.
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Raises:
         PiquetError: An option or the opponent is unknown.
     """
 
-    metadata = {
-        "name": "piquet_own_turns_v0",
-        "render_modes": PiquetGymEnv.metadata["render_modes"],
-        "is_parallelizable": False,
-    }
+    metadata = PiquetGymEnv.metadata | {"name": "piquet_own_turns_v0", "is_parallelizable": False}
 
     def __init__(self, opponent: Any = "heuristic", **options: Any):
         self._seat = PiquetGymEnv(opponent, **with_defaults(options, on_illegal="raise"))
@@ -42,6 +38,15 @@ class OwnTurns(AECEnv):
         self.agents: list[str] = []
         seen = Dict(observation=self._seat.observation_space, action_mask=mask_space(self._seat.config))
         self.observation_spaces, self.action_spaces = {LEARNER: seen}, {LEARNER: self._seat.action_space}
+
+    @property
+    def opponent(self) -> Any:
+        """It can be set at any time, to an agent or a [pool](../environment.md#opponent-pools)."""
+        return self._seat.opponent
+
+    @opponent.setter
+    def opponent(self, given: Any) -> None:
+        self._seat.opponent = given
 
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
@@ -52,7 +57,7 @@ class OwnTurns(AECEnv):
     def _note(self, reward: float, over: bool) -> None:
         self.rewards, self._cumulative_rewards = {LEARNER: reward}, {LEARNER: reward}
         self.terminations, self.truncations = {LEARNER: over}, {LEARNER: False}
-        self.infos: dict[str, dict] = {LEARNER: {}}
+        self.infos: dict[str, dict] = {LEARNER: self._seat.seats.met(0)}
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> None:
         self._seat.reset(seed=seed, options=options)
@@ -64,7 +69,7 @@ class OwnTurns(AECEnv):
 
     def step(self, action: Any) -> None:
         if self.agents and self.terminations[LEARNER]:
-            self._was_dead_step(action)
+            self._was_dead_step(None)  # the mask allows the pass, so any action is let go
             return
         _, reward, over, _, _ = self._seat.step(action)
         self._note(reward, over)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from piquet_env.aec import PiquetEnv
+from piquet_env.parallel import PiquetParallelEnv
 
 
 class raw_env(PiquetEnv):
@@ -14,7 +15,7 @@ def env(**options: Any) -> PiquetEnv:
     """Piquet for three, each for himself. It needs no wrapper, as it checks actions and the order of calls itself.
 
     Args:
-        **options: The game's [options](../environment.md#options) or `config=`, and `record`.
+        **options: The game's [options](../environment.md#options) or `config=`, `record` and `fixed_turns`.
 
     Returns:
         A PettingZoo AEC environment.
@@ -23,3 +24,18 @@ def env(**options: Any) -> PiquetEnv:
         PiquetError: An option is unknown, or does not apply.
     """
     return raw_env(**options)
+
+
+def parallel_env(**options: Any) -> PiquetParallelEnv:
+    """Piquet for three, for a library that takes only the parallel API.
+
+    Args:
+        **options: As for `env`.
+
+    Returns:
+        A PettingZoo parallel environment.
+
+    Raises:
+        PiquetError: An option is unknown, or does not apply.
+    """
+    return PiquetParallelEnv(raw_env, **options)

@@ -1,8 +1,6 @@
 """One seat of each game in a batch, with an opponent in the other. Gymnasium's and SB3's APIs share it."""
 
-import inspect
-from collections.abc import Callable
-from os import PathLike
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,25 +9,9 @@ from piquet_env.actions import PASS
 from piquet_env.batch import BatchEnv, Step
 from piquet_env.config import with_defaults
 from piquet_env.engine.chance import fork
-from piquet_env.errors import PiquetError, ResetNeeded, as_array, brief
+from piquet_env.errors import PiquetError, ResetNeeded
 from piquet_env.locks import Lock, one_at_a_time
-from piquet_env.plugins import plugin
-
-Actor = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
-
-
-def actor_of(agent: Any) -> Actor:
-    """An agent or a callable, as a function of observations, masks and game ids."""
-    act = getattr(agent, "act", agent)
-    if not callable(act):
-        raise PiquetError(f"an agent needs act(observations, action_masks), or to be callable: {brief(agent)}")
-    try:
-        takes_ids = "game_ids" in inspect.signature(act).parameters
-    except ValueError:
-        takes_ids = False
-    if takes_ids:
-        return lambda observations, masks, ids: act(observations, masks, game_ids=ids)
-    return lambda observations, masks, ids: act(observations, masks)
+from piquet_env.opponents import Pool
 
 
 class Seats:
@@ -44,10 +26,8 @@ class Seats:
         self.config = self.batch.config
         if self.config.accounts:
             raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC environment")
-        if isinstance(opponent, str | PathLike):
-            opponent = plugin("piquet_env", "load_agent")(opponent, seed=0, config=self.config)
-        self.opponent = opponent
-        actor_of(self.opponent)
+        self.pools = [Pool(opponent, self.config)]
+        self.pool_of, self.member_of = np.zeros((2, num_envs), np.int64)  # by game
         self.chairs = np.zeros(num_envs, np.int64)
         self.game_ids = np.zeros(num_envs, np.int64)
         self.owed = np.zeros(num_envs)  # earned before his first turn, and paid with it
@@ -56,11 +36,41 @@ class Seats:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=Lock())
+        if "opponent" in state:  # from release 0.1.0
+            self.pools = [Pool(vars(self).pop("opponent"), self.config)]
+            self.pool_of, self.member_of = np.zeros((2, len(self.chairs)), np.int64)
+
+    @property
+    def opponent(self) -> Any:
+        return self.opponent_of(0)
+
+    @opponent.setter
+    def opponent(self, given: Any) -> None:
+        self.seat_opponent(Pool(given, self.config), range(len(self.chairs)))
+
+    def opponent_of(self, slot: int) -> Any:
+        return self.pools[self.pool_of[slot]].given
 
     @one_at_a_time
-    def reset(self, seed: int | None = None, options: Any = None) -> None:
-        self._step = self.batch.reset(seed, options)
-        self._sit(np.ones(self.batch.num_envs, bool))
+    def seat_opponent(self, pool: Pool, slots: Iterable[int]) -> None:
+        """A game in progress keeps its opponent if the new pool has him too, and otherwise draws again."""
+        drawn = pool.draw(self.game_ids)
+        for slot in slots:
+            kept = pool.place_of(self.pools[self.pool_of[slot]], self.member_of[slot])
+            self.member_of[slot] = drawn[slot] if kept is None else kept
+        self.pool_of[list(slots)] = len(self.pools)
+        used, self.pool_of = np.unique(self.pool_of, return_inverse=True)
+        self.pools = [[*self.pools, pool][each] for each in used]
+
+    def met(self, slot: int) -> dict[str, Any]:
+        """What `info` says of this game's opponent, if he was drawn from several."""
+        pool, member = self.pools[self.pool_of[slot]], int(self.member_of[slot])
+        return {"opponent": pool.names[member], "opponent_index": member} if pool.several else {}
+
+    @one_at_a_time
+    def reset(self, seed: Any = None, options: Any = None, where: np.ndarray | None = None) -> None:
+        self._step = self.batch.reset(seed, options, where)
+        self._sit(np.ones(self.batch.num_envs, bool) if where is None else where)
 
     @one_at_a_time
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -118,34 +128,20 @@ class Seats:
             key = fork(int(games["stream"][slot]) & 0xFFFFFFFF, int(games["episode"][slot]))
             self.game_ids[slot] = key
             self.chairs[slot] = fork(key, 0) % self.config.players
+        for number, pool in enumerate(self.pools):
+            drawing = where & (self.pool_of == number)
+            self.member_of[drawing] = pool.draw(self.game_ids[drawing]) if pool.several else 0
         self.owed[where] = 0
         self.owed += self._let_opponents_move()
 
     def _let_opponents_move(self) -> np.ndarray:
         rewards, actions = np.zeros(len(self.chairs)), np.zeros(len(self.chairs), np.int64)
-        act, step = actor_of(self.opponent), self.latest
+        step = self.latest
         while (theirs := (step.player != self.chairs) & ~step.terminated).any():
-            masks = step.action_mask[theirs]
-            chosen = act(step.observation[theirs], masks.copy(), self.game_ids[theirs])
-            actions[theirs] = checked_actions(chosen, masks, "the opponent")
+            for number, pool in enumerate(self.pools):
+                if len(rows := np.flatnonzero(theirs & (self.pool_of == number))):
+                    shown = step.observation, step.action_mask, self.game_ids, self.member_of
+                    actions[rows] = pool.act(*(each[rows] for each in shown))
             step = self._step = self.batch.step(actions, where=theirs)
             rewards += self._his(step.rewards)
         return rewards
-
-
-def first_illegal(actions: np.ndarray, masks: np.ndarray) -> int | None:
-    inside = (actions >= 0) & (actions < masks.shape[1])
-    legal = inside & (masks[np.arange(len(masks)), np.where(inside, actions, 0)] != 0)
-    return None if legal.all() else int(np.argmin(legal))
-
-
-def checked_actions(given: Any, masks: np.ndarray, who: str) -> np.ndarray:
-    actions = as_array(f"the actions of {who}", given)
-    if actions.shape != (len(masks),) or actions.dtype.kind not in "iu":
-        raise PiquetError(
-            f"{who} must give {len(masks)} whole numbers, one for each observation, "
-            f"not {actions.dtype} of shape {actions.shape}"
-        )
-    if (row := first_illegal(actions, masks)) is not None:
-        raise PiquetError(f"{who} chose the illegal action {actions[row]}")
-    return actions

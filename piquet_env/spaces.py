@@ -1,9 +1,60 @@
 """The Gymnasium spaces that every API shares."""
 
+from typing import Any
+
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium import spaces
+from gymnasium.spaces import Box
 
 from piquet_env.config import Config
+from piquet_env.engine.bits import count, gather, nth
+from piquet_env.engine.jit import atomic
+
+_INT8 = np.dtype(np.int8)
+
+
+@atomic
+def _count_ones(mask: np.ndarray) -> int:
+    """0 if any entry is not 0 or 1."""
+    bits = np.int8(0)
+    for at in range(len(mask)):
+        bits = np.int8(bits | mask[at])
+    ones, whole = 0, len(mask) & -32
+    for at in range(0, whole, 32):
+        ones += count(gather(mask, at))
+    for at in range(whole, len(mask)):
+        ones += mask[at] != 0
+    return ones if bits == 1 else 0
+
+
+@atomic
+def _nth_one(mask: np.ndarray, place: int) -> int:
+    whole = len(mask) & -32
+    for at in range(0, whole, 32):
+        if place < count(ones := gather(mask, at)):
+            return at + nth(ones, place)
+        place -= count(ones)
+    for at in range(whole, len(mask)):
+        place -= mask[at] != 0
+        if place < 0:
+            return at
+    return 0
+
+
+class Discrete(spaces.Discrete):
+    """Gymnasium's, with a faster `sample(mask)` that draws the same actions.
+
+    It has that name because some libraries look at the name. `options` are its game's, for a policy to read.
+    """
+
+    options: dict[str, Any] | None = None
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        usual = type(mask) is np.ndarray and mask.dtype is _INT8 and mask.shape == (self.n,) and mask.flags.carray
+        if usual and probability is None and (ones := _count_ones(mask)):
+            # `Generator.choice` draws just this number, and draws nothing to choose among one.
+            return self.start + _nth_one(mask, int(self.np_random.integers(ones)) if ones > 1 else 0)
+        return super().sample(mask, probability)
 
 
 def vector_space(highs: np.ndarray) -> Box:
@@ -11,7 +62,9 @@ def vector_space(highs: np.ndarray) -> Box:
 
 
 def action_space(config: Config) -> Discrete:
-    return Discrete(config.num_actions)
+    space = Discrete(config.num_actions)
+    space.options = config.options()
+    return space
 
 
 def mask_space(config: Config) -> Box:

@@ -13,6 +13,7 @@ from piquet_env.errors import PiquetError, brief, whole
 
 MOST_DEALS = 400
 HIGHEST_START = 9_999
+START_KEYS = ("deals", "elder", "scores", "deals_played")
 _MOST_PLAYED = {"deal": 0, "hundred": 2 * GAME, "rubicon": 7}
 # `scripted` is how many deals, from the match's first, are not shuffled.
 OPENING = np.dtype((np.record, [("elder", "i8"), ("deals_played", "i8"), ("scripted", "i8"), ("totals", "i8", 4)]))
@@ -98,3 +99,11 @@ def checked_scripts(config: Config, scripts: Any, games: np.ndarray) -> np.ndarr
     if (needed > whole_packs.cumprod(axis=1).sum(axis=1)).any():
         raise PiquetError("one of its given deals is not a whole pack")
     return scripts
+
+
+def merged_scripts(old: np.ndarray, new: np.ndarray, where: np.ndarray) -> np.ndarray:
+    """The `new` packs for these games, and the `old` for the rest."""
+    if where.all() or not (deals := max(old.shape[1], new.shape[1])):
+        return new
+    old, new = (np.pad(each, ((0, 0), (0, deals - each.shape[1]), (0, 0))) for each in (old, new))
+    return np.where(where[:, None, None], new, old)

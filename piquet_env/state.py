@@ -21,8 +21,10 @@ _ONLY = np.zeros(1, np.intp)  # for `take`, which moves a record as one block, w
 
 
 @lru_cache(maxsize=64)
-def _defaults(config: Config) -> tuple[np.ndarray, Start]:
-    return blank_games(config), read_start(config, [None])
+def _defaults(config: Config, asks_all: bool) -> tuple[np.ndarray, Start]:
+    blank = blank_games(config)
+    blank["asks_all"] = asks_all
+    return blank, read_start(config, [None])
 
 
 class State:
@@ -50,7 +52,7 @@ class State:
         0.0
     """
 
-    _moving = False
+    _moving = _asks_all = False
 
     def __init__(self, seed: int | None = None, deals: Any = None, scores: Any = None, **options: Any):
         self._begin(Config.of(**options), seed_key(seed), 0, 0, {"deals": deals, "scores": scores})
@@ -116,9 +118,9 @@ class State:
         return state
 
     def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
-        blank, usual = _defaults(config)
+        blank, usual = _defaults(config, self._asks_all)
         games, given = blank.take(_ONLY), usual if start is None else read_start(config, [start])
-        drive.start(games, key, slot, np.array([episode]), *given)
+        drive.start_one(games, key, slot, episode, *given)
         self._take(config, games, given, [])
         if start is not None:
             self._returns += games["paid"][0, : config.players] * config.stake

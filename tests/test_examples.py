@@ -42,3 +42,8 @@ def test_an_own_algorithm_learns_and_is_set_beside_the_baselines():
     table = Path("comparison/comparison.md").read_text("utf-8")
     assert "| mine | 150,000 | 2 |" in table
     assert "| mmd (shipped, plain) | 2,000,000 | 5 |" in table
+
+
+def test_ppo_in_jax_learns():
+    before, after = map(float, re.findall(r"exploitability ([\d.]+)", output_of("jax_ppo", "60")))
+    assert after < before / 3

@@ -1,7 +1,6 @@
 """From a name, a file or `module:factory` to an agent."""
 
 import importlib
-import inspect
 import json
 import os
 import re
@@ -17,8 +16,8 @@ from piquet_agents.base import is_cheap
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, brief, unknown
+from piquet_env.opponents import actor_of, parameters_of
 from piquet_env.plugins import plugin
-from piquet_env.seat import actor_of
 from piquet_env.view import observation_array
 
 # Imported only when asked for, so that `random` does not wait for the searchers.
@@ -70,7 +69,7 @@ def _imported(target: str) -> Any:
 
 
 def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *arguments: Any) -> Any:
-    allowed = list(inspect.signature(factory).parameters)[len(arguments) :]
+    allowed = parameters_of(factory)[len(arguments) :]
     for key in settings:
         if key not in allowed:
             raise unknown(f"setting of {name}", key, allowed)

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy, within
+from piquet_agents.base import Policy, require_game, within
 from piquet_agents.belief.hands import belief_from
 from piquet_agents.discard_modes import in_mode
-from piquet_agents.loading import load
-from piquet_env.errors import require
+from piquet_agents.loading import as_agent
+from piquet_env.errors import PiquetError, require
 from piquet_env.openspiel import PiquetGame, pyspiel
+from piquet_env.opponents import actor_of, checked_actions
 
 _policies: Any = require("open_spiel.python.policy", "openspiel")
 
 
 def _loaded(game: PiquetGame, agent: Any, seed: int) -> Any:
-    return load(agent, seed, config=game.config) if isinstance(agent, str) else agent
+    require_game(agent := as_agent(agent, seed, config=game.config), game.config)
+    return agent
 
 
 def _shown(state: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +30,7 @@ class AgentBot(pyspiel.Bot):
 
     Args:
         game: A `python_piquet` game.
-        agent: An agent or its spec.
+        agent: An agent, its spec or its path, or a function of observations and masks.
         seed: For loading a spec.
 
     Raises:
@@ -37,13 +39,20 @@ class AgentBot(pyspiel.Bot):
 
     def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
         pyspiel.Bot.__init__(self)
-        self.agent = _loaded(game, agent, seed)
+        self.game, self.agent = game, _loaded(game, agent, seed)
+        self._games = self._moves = 0
+        actor_of(self.agent)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game, self.agent), vars(self)
 
     def restart_at(self, state: Any) -> None:
         pass
 
     def step(self, state: Any) -> int:
-        return int(self.agent.act(*_shown(state))[0])
+        self._games += (moves := len(state.history())) <= self._moves  # not every caller says when a game starts
+        self._moves, (observations, masks), ids = moves, _shown(state), np.array([self._games])
+        return int(checked_actions(actor_of(self.agent)(observations, masks.copy(), ids), masks, "the agent")[0])
 
 
 class AgentPolicy(_policies.Policy):
@@ -61,6 +70,8 @@ class AgentPolicy(_policies.Policy):
     def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
         super().__init__(game, [0, 1])
         self.agent = _loaded(game, agent, seed)
+        if not hasattr(self.agent, "probabilities"):
+            raise PiquetError("a policy needs an agent with `probabilities`: for one without, use AgentBot")
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         observations, masks = _shown(state)

@@ -23,28 +23,36 @@ FINISHED, PAID = 8, 16  # flags beside the player in what `step_one` returns
 _BLOCK = 62  # games that fit in a mask
 
 
+@kernel
+def _open(game: Game, stream: int, episode: int, opening: Any, script: np.ndarray) -> None:
+    game.stream, game.episode, game.scripted = stream, episode, opening.scripted
+    for side in range(len(game.totals)):
+        game.totals[side] = opening.totals[side]
+    begin_at(game, opening.deals_played, opening.elder, script)
+    if opening.deals_played:
+        for player in range(players(game)):
+            collect(game, player, 1.0)  # the earlier deals have paid their dense rewards
+
+
 @atomic
-def start(
+def start_one(games: np.ndarray, key: int, slot: int, episode: int, settings: np.ndarray, scripts: np.ndarray) -> None:
+    _open(games[0], fork(key, slot), episode, settings[0], scripts[0])
+
+
+@atomic
+def start_many(
     games: np.ndarray,
-    key: int,
-    first_slot: int,
+    where: np.ndarray,
+    origins: np.ndarray,
     episodes: np.ndarray,
     settings: np.ndarray,
     scripts: np.ndarray,
 ) -> None:
-    """Begin every game. `settings` and `scripts` are a `Start`'s: one row for all, or one for each."""
+    """`origins` has each game's key and slot. `settings` and `scripts` have one row for all, or one for each."""
     for slot in range(len(games)):
-        game, row = games[slot], min(slot, len(settings) - 1)
-        game.stream = fork(key, first_slot + slot)
-        game.episode = episodes[slot]
-        opening = settings[row]
-        game.scripted = opening.scripted
-        for side in range(len(game.totals)):
-            game.totals[side] = opening.totals[side]
-        begin_at(game, opening.deals_played, opening.elder, scripts[row])
-        if opening.deals_played:
-            for player in range(players(game)):
-                collect(game, player, 1.0)  # the earlier deals have paid their dense rewards
+        if where[slot]:
+            opening, script = settings[min(slot, len(settings) - 1)], scripts[min(slot, len(scripts) - 1)]
+            _open(games[slot], fork(origins[slot, 0], origins[slot, 1]), episodes[slot], opening, script)
 
 
 @inlined

@@ -67,6 +67,7 @@ _OPTIONS = (
     "first_elder",  # a chair, or BY_LOT
     "by_cards",  # discard="cards"
     "auto_calls",  # declarations="auto"
+    "asks_all",  # nobody is skipped for having nothing to declare; see fixed_turns.py
     "younger_min_discard",
     "small_cards_count",
     "pairwise",  # melds="pairwise"

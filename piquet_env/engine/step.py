@@ -27,8 +27,8 @@ def ask(game: Game) -> None:
             game.legal = playable(hand, game.led)
             return
         if game.phase == BLANCHE:
-            if is_blanche(hand):
-                game.legal = BLANCHE_ANSWERS
+            if is_blanche(hand) or game.asks_all:
+                game.legal = BLANCHE_ANSWERS if is_blanche(hand) else 1
                 return
             answer_blanche(game, PASS)
         elif game.phase == EXCHANGE:
@@ -44,7 +44,7 @@ def ask(game: Game) -> None:
             answer_challenge(game, PASS, False)
         else:
             game.legal = legal_calls(game)
-            if game.legal != 1 and not game.auto_calls:
+            if (game.legal != 1 or game.asks_all) and not game.auto_calls:
                 return
             declare(game, best_call(game.legal))
     game.legal = 0

@@ -34,11 +34,11 @@ def _call(call: Call) -> str:
     return f"{call.category} {call.size or 'pass'}{height}{'*' * call.scored}"
 
 
-def _facts(player: Player) -> str:
-    facts = ["carte blanche"] * player.carte_blanche + [f"drew {player.draws}"] * (player.draws is not None)
-    facts += [*map(_call, player.calls)] + [f"challenged {player.challenged}"] * (player.challenged is not None)
-    facts += [f"showed {group} {cards}" for group, cards in player.shown.items()]
-    return ", ".join(facts + [f"played {player.played}"] * bool(player.played) + [f"total {player.total}"])
+def facts(player: Player) -> str:
+    told = ["carte blanche"] * player.carte_blanche + [f"drew {player.draws}"] * (player.draws is not None)
+    told += [*map(_call, player.calls)] + [f"challenged {player.challenged}"] * (player.challenged is not None)
+    told += [f"showed {group} {cards}" for group, cards in player.shown.items()]
+    return ", ".join(told + [f"played {player.played}"] * bool(player.played) + [f"total {player.total}"])
 
 
 def one_line(view: View) -> str:
@@ -50,7 +50,7 @@ def one_line(view: View) -> str:
     for name in ("hand", "discards", "drawn", "peeked", "peeked_taken"):
         if cards := getattr(view, name):
             parts.append(f"{name} {cards}")
-    return "; ".join(parts + [f"{'other' if who else 'own'}: {_facts(each)}" for who, each in enumerate(view.players)])
+    return "; ".join(parts + [f"{'other' if who else 'own'}: {facts(each)}" for who, each in enumerate(view.players)])
 
 
 _TASKS = {

@@ -1,16 +1,24 @@
+import copy
+import pickle
 import random
+from collections import defaultdict
 
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python.algorithms import evaluate_bots
 from open_spiel.python.bots.uniform_random import UniformRandomBot
+from open_spiel.python.games import kuhn_poker  # noqa: F401
+from open_spiel.python.observation import make_observation
 from open_spiel.python.policy import UniformRandomPolicy
 
+from helpers import FIXTURES
 from piquet_agents import load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.openspiel import AgentBot, AgentPolicy, policy_agent
+from piquet_env import PiquetError
+from piquet_env.openspiel import PiquetGame
 from piquet_train.cfr import Sweeper
 
 
@@ -78,3 +86,82 @@ def test_our_agents_are_bots_and_their_policies_are_agents():
     game = pyspiel.load_game("python_piquet(pack=tiny)")
     mean, ci95 = arena(["heuristic", policy_agent(game, UniformRandomPolicy(game))], 50, pack="tiny").versus()
     assert mean > ci95
+
+
+@pytest.mark.parametrize("name", ["python_kuhn_poker", "python_piquet(pack=tiny,rules=club)"])
+def test_observers_answer_as_kuhn_pokers_do(name):
+    game, generator, by_public = pyspiel.load_game(name), random.Random(0), defaultdict(set)
+    nobody = pyspiel.IIGObservationType(perfect_recall=True, private_info=pyspiel.PrivateInfoType.NONE)
+    public = make_observation(game, nobody)
+    for _ in range(200):
+        state = game.new_initial_state()
+        while state.is_chance_node():
+            state.apply_action(generator.choice(state.legal_actions()))
+        public.set_from(state, 0)
+        by_public[public.string_from(state, 0), public.tensor.tobytes()].add(state.information_state_string(0))
+    assert len(by_public) == 1 < len(*by_public.values())
+    with pytest.raises(ValueError):
+        make_observation(game, nobody, {"a": 1})
+
+
+def test_the_public_observer_has_what_both_know_and_an_unsupported_one_is_none():
+    game, generator, kinds = pyspiel.load_game("python_piquet(pack=small)"), random.Random(0), pyspiel.PrivateInfoType
+    public = make_observation(game, pyspiel.IIGObservationType(perfect_recall=True, private_info=kinds.NONE))
+
+    def told(state, player):
+        public.set_from(state, player)
+        return public.string_from(state, player), public.tensor.tobytes()
+
+    for _ in range(10):
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            for player in (0, 1) if not state.is_chance_node() else ():
+                assert told(state.resample_from_infostate(player, generator.random), player) == told(state, 0)
+            state.apply_action(generator.choice(state.legal_actions()))
+        assert told(state, 0)[0].count("played") == 2
+    for unsupported in ({"private_info": kinds.ALL_PLAYERS}, {"public_info": False}):
+        assert make_observation(game, pyspiel.IIGObservationType(perfect_recall=True, **unsupported)) is None
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))], ids=["copy", "pickle"]
+)
+def test_the_game_and_all_that_holds_it_can_be_copied(duplicate):
+    game = pyspiel.load_game("python_piquet(pack=tiny,rules=club)")
+    assert (duplicate(game).config, str(duplicate(game))) == (game.config, str(game))
+    state = duplicate(game).new_initial_state()
+    assert state.chance_outcomes() == game.new_initial_state().chance_outcomes()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    bot, policy = AgentBot(game, "heuristic"), AgentPolicy(game, "random")
+    assert duplicate(bot).step(duplicate(state)) == bot.step(state)
+    assert duplicate(policy)(state) == policy(state)
+    assert duplicate(state).get_game().config == game.config
+    theirs = duplicate(policy_agent(game, UniformRandomPolicy(game)))
+    assert arena([theirs, "random"], 2, config=game.config).decisions.all()
+
+
+def test_a_boolean_rule_is_given_as_a_boolean_or_a_number():
+    for value in (True, False, 1, 0):
+        games = (
+            pyspiel.load_game("python_piquet", {"elder_peeks": value, "rules": "club"}),
+            PiquetGame({"elder_peeks": value}),
+        )
+        for game in (*games, pyspiel.load_game(f"python_piquet(elder_peeks={value})")):
+            assert game.config.rules.elder_peeks == pyspiel.load_game(str(game)).config.rules.elder_peeks == bool(value)
+    assert pyspiel.load_game("kuhn_poker", {"players": 3}).num_players() == 3
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        FIXTURES / "ppo-1",
+        lambda seen, masks: masks.argmax(1),
+        lambda seen, masks, game_ids: masks.argmax(1) + 0 * game_ids,
+    ],
+)
+def test_a_bot_is_made_of_a_path_or_a_function(agent):
+    game, generator = pyspiel.load_game("python_piquet(pack=tiny)"), np.random.RandomState(0)
+    assert sum(evaluate_bots.evaluate_bots(game.new_initial_state(), [AgentBot(game, agent)] * 2, generator)) == 0
+    with pytest.raises(PiquetError, match="AgentBot"):
+        AgentPolicy(game, "pimc")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -25,6 +26,7 @@ from piquet_train.response import lower_bound
 from piquet_train.rollout import advantages, play, reward_scale
 from piquet_train.run import train
 from piquet_train.sb3_env import PiquetVecEnv
+from piquet_train.sb3_policy import PiquetPolicy
 
 SMALL = {"suit_width": 16, "table_width": 32, "blocks": 1, "threads": 1, "curve_deals": 0, "report_deals": 0}
 UNIFORM = 14.488
@@ -209,3 +211,19 @@ train("sb3", "run", steps=16_000, threads=1, curve_deals=0, report_deals=0, envi
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])"""
     assert int(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout) < 2e6
     assert np.array_equal(arena(["run/model.zip", "random"], 5).margins, arena(["run", "random"], 5).margins)
+
+
+@pytest.mark.parametrize("carried", [True, False])
+def test_a_tiny_pack_model_that_picks_cards_loads_for_the_tiny_pack(carried):
+    options = {"pack": "tiny", "discard": "cards"}
+    env = PiquetVecEnv(4, "random", **options)
+    if not carried:  # as in a file of release 0.1.0
+        env.action_space = gymnasium.spaces.Discrete(74)
+    model = MaskablePPO(PiquetPolicy, env, n_steps=16, n_epochs=1, policy_kwargs={"precision": "float32"}).learn(64)
+    model.save("model.zip")
+    step = BatchEnv(20, **options).reset()
+    expected = model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0]
+    assert np.array_equal(load("model.zip:temperature=0", **options).act(step.observation, step.action_mask), expected)
+    if carried:
+        with pytest.raises(PiquetError, match="not trained for the full pack"):
+            load("model.zip")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -19,8 +20,10 @@ from piquet_agents.evaluation.exact import exploitability
 from piquet_env import Config, PiquetError
 from piquet_env.snapshot import version_1_games
 from piquet_train.folder import locked
+from piquet_train.network import device_of, wants_bfloat16
 from piquet_train.ppo import Ppo
 from piquet_train.run import train
+from piquet_train.settings import PpoSettings
 
 QUIET = {"curve_deals": 0, "report_deals": 0, "exploitability": False, "environment": {"pack": "tiny"}}
 NETWORK = QUIET | {"suit_width": 8, "table_width": 8, "blocks": 1, "threads": 1, "steps": 3000, "minibatch": 64}
@@ -236,3 +239,59 @@ def test_a_learning_rate_that_is_far_too_high_is_reported_as_divergence(name, se
     with pytest.raises(PiquetError, match=r"diverged.*lower learning rate"):
         train(name, "run", learning_rate=1e5, checkpoint_seconds=seconds, **RUNS[name])
     assert max(np.abs(each).max() for each in load_file("run/agent.safetensors").values()) < 10
+
+
+@pytest.mark.parametrize(
+    ("flags", "kept"),
+    [
+        (["heuristic=3, random=1"], {"heuristic": 3, "random": 1}),
+        (["heuristic,random"], {"heuristic": 1, "random": 1}),
+        (["pimc:samples=1,threads=1", "random"], {"pimc:samples=1,threads=1": 1, "random": 1}),
+        (['{"pimc:samples=1": 2, "random": 0.5}'], {"pimc:samples=1": 2, "random": 0.5}),
+        (["pimc:samples=1,threads=1"], "pimc:samples=1,threads=1"),
+    ],
+)
+def test_a_trainer_takes_a_pool_of_opponents(piquet, flags, kept):
+    words = "train ppo --pack tiny --steps 1 --games 8 --threads 1 --curve-deals 0 --report-deals 0 --out run".split()
+    piquet(*words, *(f"--opponent={each}" for each in flags))
+    assert tomllib.loads(Path("run/settings.toml").read_text())["opponent"] == kept
+
+
+def test_a_pool_keeps_its_specs_as_typed_and_can_change_at_a_resume(piquet):
+    shutil.copytree(FIXTURES / "ppo-1", "Old-Run")
+    train("ppo", "run", opponent={"Old-Run": 1, "random": 2}, **RUNS["ppo"])
+    for name, change in (("same", {}), ("changed", {"opponent": ["heuristic"]})):
+        train("ppo", shutil.copytree("run", name), resume=True, steps=4000, **change)
+    assert not same_agent("same", "changed")
+    assert "above 0" in piquet("train", "ppo", "--opponent", "random=0", fails=True)
+
+
+def test_a_file_that_is_open_elsewhere_ends_no_run(monkeypatch):
+    replace, held = Path.replace, {"curve.png": 10**6, "agent.safetensors": 5}
+
+    def as_on_windows(draft, target):
+        if target.exists() and held.get(target.name, 0) > 0:
+            held[target.name] -= 1
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    monkeypatch.setattr("piquet_env.files._WAITS", (0, 0))
+    settings = RUNS["ppo"] | {"checkpoint_seconds": 0, "eval_every": 1000, "exploitability": True}
+    with pytest.warns(UserWarning, match="another program may have open"):
+        train("ppo", "held", **settings)
+    train("ppo", "whole", **RUNS["ppo"])
+    assert same_agent("held", "whole")
+    assert [path.name for path in Path("held").glob("*piquet-new*")] == ["curve.piquet-new.png"]
+    held["agent.safetensors"] = 10**6
+    with pytest.warns(UserWarning), pytest.raises(PiquetError, match=r"the new one is agent\.piquet-new"):
+        train("ppo", "whole", resume=True, steps=4000)
+
+
+def test_auto_picks_mps_and_no_emulated_bfloat16(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation)
+    assert not wants_bfloat16("auto", torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "zeros", lambda size, device: torch.ones(size))
+    assert device_of(PpoSettings(device="auto")).type == "mps"

@@ -83,7 +83,7 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
     saved = read_toml(folder / SETTINGS_FILE)
     before, plan = Plan.of(algorithm, merged(saved)).plain(), Plan.of(algorithm, merged(saved, given))
     for name, value in plan.plain().items():
-        if value != before[name] and name not in _MAY_CHANGE:
+        if value != before[name] and name not in (*_MAY_CHANGE, "opponent"):
             raise PiquetError(f"the run in {folder} has {name} = {before[name]!r}, which cannot become {value!r}")
     return plan
 

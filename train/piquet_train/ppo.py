@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from piquet_agents.loading import load
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.opponents import Pool
 from piquet_train.choices import Choices
 from piquet_train.learner import Learner, NetworkTrainer, new_network
 from piquet_train.network import Answer, BaseNetwork
@@ -43,7 +43,7 @@ class Ppo(NetworkTrainer):
         self.network = new_network(settings, self.config)
         self.learner = Learner(self.network, settings.gradient_clip, muon=settings.optimizer == "muon")
         opponent = getattr(settings, "opponent", "")
-        self.opponent = load(opponent, settings.seed, config=self.config) if opponent else None
+        self.opponent = Pool(opponent, self.config, settings.seed) if opponent else None
 
     def policy_loss(self, batch: Columns, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)

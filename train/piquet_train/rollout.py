@@ -12,7 +12,7 @@ from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.jit import kernel
-from piquet_env.seat import actor_of, checked_actions
+from piquet_env.opponents import actor_of, checked_actions
 
 Columns = dict[str, np.ndarray]
 TYPICAL_DEAL, TYPICAL_MATCH = 30, 100  # in points: the units in which networks learn values

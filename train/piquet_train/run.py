@@ -4,6 +4,7 @@ import json
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -22,7 +23,7 @@ from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.workers import Workers
 from piquet_env.errors import Diverged, PiquetError, require
-from piquet_env.files import write_text
+from piquet_env.files import FileHeld, write_text
 from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, Plan, locked, merged, plan_for, save_plan
 from piquet_train.settings import Settings, read_toml
 from piquet_train.trainer import Trainer
@@ -96,6 +97,7 @@ class Run:
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
         self.trainer: Trainer = kind(settings, plan.config, workers)
         self.position = Position()
+        self._held: FileHeld | None = None
 
     @property
     def progress(self) -> float:
@@ -112,21 +114,35 @@ class Run:
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise PiquetError(f"{path} does not fit the settings in {self.folder}") from None
 
+    @contextmanager
+    def _even_if_held(self, needed: bool = True) -> Iterator[None]:
+        """A file that is open elsewhere stops no training, as the next save tries again."""
+        try:
+            yield
+        except FileHeld as error:
+            self._held = error if needed else self._held
+            warnings.warn(str(error), stacklevel=1)
+
     def save(self) -> None:
         state, at = self.trainer.state(), self.position
         if not all(np.isfinite(each).all() for each in state.values() if each.dtype.kind == "f"):
             raise Diverged("a weight")
         about = {"run": self.plan.plain(), "steps": at.steps, "seconds": at.seconds}
-        write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
-        self.trainer.export(self.folder / WEIGHTS_FILE, about)
+        self._held = None
+        with self._even_if_held():
+            write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
+        with self._even_if_held():
+            self.trainer.export(self.folder / WEIGHTS_FILE, about)
 
     def save_curve(self, finished: bool) -> None:
         plan, settings, points = self.plan, self.settings, self.position.curve
         if points:
             budget = settings.steps, settings.minutes
             about = plan.algorithm, settings.seed, plan.config.options(), *budget, plan.distinctive()
-            Curve(*about, finished, points).write(self.folder)
-            learning_curve(points, plan.algorithm, self.folder / "curve.png")
+            with self._even_if_held():
+                Curve(*about, finished, points).write(self.folder)
+            with self._even_if_held(needed=False):
+                learning_curve(points, plan.algorithm, self.folder / "curve.png")
 
     def measure(self) -> dict[str, float]:
         """Add a point to the curve, and give its figures."""
@@ -175,6 +191,8 @@ class Run:
                 for name, each in scalars.items():
                     log.add_scalar(name, each, at.steps)
                 watch(min(1.0, self.progress), f"{at.steps:,} steps{latest}")
+        if self._held:  # at the last save, so the folder's agent may not be the one trained
+            raise self._held
         return interrupted.is_set()
 
     def report(self, interrupted: bool) -> dict[str, Any]:

@@ -34,7 +34,8 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         observation_space: From SB3.
         action_space: From SB3.
         lr_schedule: From SB3.
-        options: The environment's, as a dict or a `Config`.
+        options: The environment's, as a dict or a `Config`. Our action spaces carry them, so they are needed only if a
+            wrapper has replaced that.
         shape: Changes to `suit_width`, `table_width` and `blocks`.
         precision: `"float32"`, `"bfloat16"` or `"auto"`.
         **named: For SB3's own policy class.
@@ -55,8 +56,14 @@ class PiquetPolicy(MaskableActorCriticPolicy):
     ):
         options = options.options() if isinstance(options, Config) else options  # SB3 stores them in its file
         by_cards = action_space.n == FIRST_DISCARD
-        self.config = config = Config.of(**(options or {}) | {"discard": "cards" if by_cards else "set"})
-        if (observation_space.shape, action_space.n) != ((config.observation_size,), config.num_actions):
+        carried = getattr(action_space, "options", None)
+        # With a card for each action, every pack has the same spaces.
+        self.knows_pack = options is not None or carried is not None or not by_cards
+        self.config = config = Config.of(
+            **(carried or {}) | (options or {}) | {"discard": "cards" if by_cards else "set"}
+        )
+        fits = (observation_space.shape, action_space.n) == ((config.observation_size,), config.num_actions)
+        if not fits or (carried is not None and Config.of(**carried).pack != config.pack):
             raise PiquetError("give PiquetPolicy the environment's options: policy_kwargs={'options': {...}}")
         self._ours = {"options": options, "shape": shape, "precision": precision}
         self._shape, self._blank = Shape(**(shape or {}) | {"seats": config.seats}), blank_game(config)
@@ -143,8 +150,11 @@ def load_zip(path: Path, config: Config, seed: int | None, temperature: float) -
         raise PiquetError(f"{path} is not a MaskablePPO model that loads: {error}") from None
     trained = config.but(discard="cards" if policy.action_space.n == FIRST_DISCARD else "set")
     fits = (policy.observation_space.shape, policy.action_space.n) == ((trained.observation_size,), trained.num_actions)
-    if not fits or getattr(policy, "config", config).pack_name != config.pack_name:
+    ours = isinstance(policy, PiquetPolicy)
+    carried = getattr(policy.action_space, "options", None)
+    known = policy.config if ours and policy.knows_pack else config if carried is None else Config.of(**carried)
+    if not fits or known.pack_name != config.pack_name:
         raise PiquetError(f"{path} was not trained for the {config.pack_name} pack")
-    if isinstance(policy, PiquetPolicy):
+    if ours and policy.config.pack_name == config.pack_name:
         return network_agent(config, trained.discard, policy.network.shape, policy.network.weights(), seed, temperature)
     return in_mode(_AnyPolicy(trained, seed, policy, temperature), config)

@@ -2,12 +2,13 @@
 
 import tomllib
 from dataclasses import dataclass, field, fields
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
 from piquet_env.errors import PiquetError, brief, flag, one_of, real, unknown, whole
 from piquet_env.files import encoding_of
+from piquet_env.opponents import is_pool, weighted
 
 VERSION = 1
 PLAIN_FILE = Path(__file__).with_name("plain.toml")
@@ -17,11 +18,22 @@ _ON_THE_PLAIN_TRACK = {
 }  # fmt: skip
 _LARGEST_FILE = 2**20
 _SMALLEST = 1e-12
+Opponent = str | dict[str, float]
 
 
 def setting(default: Any, help: str, *limits: Any) -> Any:
     """`limits` is the least and the most of a number, or the choices of a word."""
     return field(default=default, metadata={"help": help, "limits": limits})
+
+
+def _opponent(given: Any) -> Opponent:
+    """A pool is kept as a table of weights."""
+    pool: dict[str, float] = {}
+    for spec, weight in weighted(given):
+        if not isinstance(spec, str | PathLike):
+            raise PiquetError(f"a trainer's opponent is a name, a file or module:factory, not {brief(spec)}")
+        pool[fspath(spec)] = pool.get(fspath(spec), 0) + weight
+    return pool if is_pool(given) else fspath(given)
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,8 @@ class Settings:
                 value = whole(each.name, int(value) if isinstance(value, float) and value % 1 == 0 else value, *limits)
             elif each.type is float:
                 value = real(each.name, value, *limits)
+            elif each.type is Opponent:
+                value = _opponent(value)
             elif limits:
                 one_of(each.name, value, limits)
             elif not isinstance(value, str):
@@ -132,7 +146,7 @@ class ClippedSettings(SelfPlaySettings):
 
 @dataclass(frozen=True)
 class PpoSettings(ClippedSettings):
-    opponent: str = setting("", "a fixed agent to learn a best response to, instead of self-play")
+    opponent: Opponent = setting("", "a fixed agent to play instead of itself, or a pool, as in heuristic=3,random=1")
 
 
 @dataclass(frozen=True)
@@ -255,5 +269,8 @@ def read_toml(path: str | PathLike) -> dict[str, Any]:
 
 def _plain_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key.lower().replace("-", "_"): _plain_keys(each) for key, each in value.items()}
+        plain = {key.lower().replace("-", "_"): each for key, each in value.items()}
+        return {
+            key: each if key == "opponent" else _plain_keys(each) for key, each in plain.items()
+        }  # its keys are specs
     return [_plain_keys(each) for each in value] if isinstance(value, list) else value

@@ -43,8 +43,8 @@ def _axis(name: str, value: Any) -> list[Any]:
 
 def _word(value: Any) -> str:
     """For a folder's name."""
-    text = "-".join(map(str, value.values())) if isinstance(value, dict) else str(value)
-    return re.sub(r"[^A-Za-z0-9.+-]+", "_", text)[-40:]
+    text = "-".join(f"{name}-{each}" for name, each in value.items()) if isinstance(value, dict) else str(value)
+    return re.sub(r"[^A-Za-z0-9.+-]+", "_", text)[-80:]
 
 
 def _runs_in(group: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:

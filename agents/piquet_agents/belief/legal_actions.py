@@ -77,8 +77,8 @@ def _recall(seen: np.ndarray, game: Game) -> bool:
     if (asked > ASKED_DISCARD) != (entry(seen, 0, SEAT.exchanged) != 0):
         return False
     if asked == ASKED_BLANCHE:
-        game.legal = BLANCHE_ANSWERS
-        return is_blanche(hand)
+        game.legal = BLANCHE_ANSWERS if is_blanche(hand) else 1  # with fixed turns he is asked all the same
+        return True
     if asked == ASKED_DISCARD:
         drawn = 0
         for who in range(len(game.hands)):

@@ -10,8 +10,8 @@ from piquet_agents.evaluation.games import AgentFailure
 from piquet_env.actions import action_name
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, as_array
+from piquet_env.opponents import actor_of, checked_actions
 from piquet_env.render.text import one_line
-from piquet_env.seat import actor_of, checked_actions
 from piquet_env.view import View
 
 _TOLERANCE = 1e-5  # float32 probabilities come this close

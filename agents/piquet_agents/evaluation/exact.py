@@ -18,7 +18,7 @@ from piquet_agents.tabular.values import best_actions, best_response, payoffs, r
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
 from piquet_env.errors import PiquetError, as_array, require, whole
-from piquet_env.seat import actor_of, checked_actions
+from piquet_env.opponents import actor_of, checked_actions
 
 if TYPE_CHECKING:
     from piquet_agents.evaluation.matrices import Matrices

@@ -21,7 +21,7 @@ from piquet_env.engine.state import (
 )
 from piquet_env.engine.step import apply, next_deal
 from piquet_env.errors import PiquetError
-from piquet_env.seat import actor_of, checked_actions
+from piquet_env.opponents import actor_of, checked_actions
 
 EVENTS = ("pique", "repique", "capot", "cards")
 _REASONS = (FOR_PIQUE, FOR_REPIQUE, FOR_CAPOT, FOR_CARDS)

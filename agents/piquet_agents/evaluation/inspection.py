@@ -19,8 +19,8 @@ from piquet_env.cards import Card, card_name, cards_in, mask_of, parse_cards
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError, one_of, whole
 from piquet_env.layout import OWN, QUESTIONS, SEAT
+from piquet_env.opponents import actor_of, checked_actions
 from piquet_env.render.text import in_words
-from piquet_env.seat import actor_of, checked_actions
 from piquet_env.view import View
 
 SEATS = ("elder", "younger")

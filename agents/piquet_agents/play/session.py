@@ -18,10 +18,10 @@ from piquet_env.config import Config
 from piquet_env.engine.chance import fork, seed_key
 from piquet_env.errors import IllegalAction, PiquetError, printable, whole
 from piquet_env.files import check_writable, write_text
+from piquet_env.opponents import actor_of, checked_actions
 from piquet_env.record import Record, RecordWriter, read_records
 from piquet_env.render.narration import Narrator
 from piquet_env.render.scene import Scene, scene_of
-from piquet_env.seat import actor_of, checked_actions
 from piquet_env.state import State
 from piquet_env.view import View
 
