@@ -31,7 +31,8 @@ def _count_ones(mask: np.ndarray) -> int:
 def _nth_one(mask: np.ndarray, place: int) -> int:
     whole = len(mask) & -32
     for at in range(0, whole, 32):
-        if place < count(ones := gather(mask, at)):
+        ones = gather(mask, at)
+        if place < count(ones):
             return at + nth(ones, place)
         place -= count(ones)
     for at in range(whole, len(mask)):

@@ -121,7 +121,8 @@ def copying(vector):
     twin = copy.copy(vector)
     twin.env = pickle.loads(pickle.dumps(vector.env))
     twin.call = twin.env.call if isinstance(vector, Gymnasium) else twin.env.env_method
-    assert plain(steps(twin)) == plain(found := steps(vector))
+    found = steps(vector)
+    assert plain(steps(twin)) == plain(found)
     return found
 
 
@@ -140,7 +141,7 @@ def test_a_vector_draws_what_the_librarys_own_does(library, monkeypatch, capsys)
     vector = library(True, render_mode="human")
     capsys.readouterr()
     vector.step()
-    assert capsys.readouterr().out.count("Deal 1") == 1
+    assert capsys.readouterr().out.count("Piquet, regency rules") == 1
 
 
 def test_the_other_autoreset_modes_answer_as_gymnasiums_own_do():
@@ -148,7 +149,8 @@ def test_the_other_autoreset_modes_answer_as_gymnasiums_own_do():
     assert plain(steps(ours)) == plain(steps(theirs))
     ours, theirs = (Gymnasium(native, mode=AutoresetMode.DISABLED) for native in (True, False))
     for _ in range(25):
-        assert plain(ours.step()) == plain(step := theirs.step())
+        step = theirs.step()
+        assert plain(ours.step()) == plain(step)
         if step[2].any():
             with pytest.raises(ResetNeeded):
                 ours.step()
