@@ -76,7 +76,7 @@ class _Host:
 
     def _copy_in(self, game: Any, seal: Any, out: np.ndarray) -> np.ndarray:
         out[:] = np.asarray(game).reshape(out.shape)
-        if not are_sealed(out, self.salt, np.array(seal).reshape(-1)):
+        if not are_sealed(out, self.salt, np.asarray(seal).copy().reshape(-1)):
             raise PiquetError("this state did not come from this environment's init or step, or has been changed")
         return self._records(out)
 
@@ -107,7 +107,7 @@ class _Host:
     def step(self, context: Any, buffers: Any, game: Any, seal: Any, action: Any, moving: Any) -> None:
         outputs = self._flat(buffers)
         games = self._copy_in(game, seal, outputs[-2])
-        actions, moving = np.array(action, np.int64).reshape(-1), np.array(moving).reshape(-1)
+        actions, moving = np.asarray(action).astype(np.int64).reshape(-1), np.asarray(moving).copy().reshape(-1)
         if self.config.on_illegal == "raise":
             if (slot := drive.first_refused(games, 0, len(games), actions, moving, 0)) < len(games):
                 raise refusal(
@@ -116,7 +116,7 @@ class _Host:
         self._advance(outputs, actions, moving)
 
     def observe(self, context: Any, buffers: Any, game: Any, seal: Any, player: Any) -> None:
-        players = np.array(player, np.int64).reshape(-1)
+        players = np.asarray(player).astype(np.int64).reshape(-1)
         if not ((players >= 0) & (players < self.config.players)).all():
             raise PiquetError(f"a player is from 0 to {self.config.players - 1}")
         games = self._copy_in(game, seal, np.empty((len(players), self.words), np.uint32))

@@ -29,14 +29,14 @@ def test_pettingzoos_own_tests_pass(table):
     module = module_for(table)
     name = module.__name__.replace(".", "/").replace("_v0", "-v0")
     parallel_api_test(pettingzoo.make("parallel", name, **table))
-    parallel_seed_test(lambda: module.parallel_env(**table))
+    parallel_seed_test(lambda: module.parallel_env(on_illegal="forfeit", **table))  # it ignores masks
     api_test(module.env(fixed_turns=True, **table), num_cycles=200)
 
 
 def stream(env, deal, watcher, says=lambda seen, legal: legal[-1] if legal[0] != PASS else PASS):
     """All that reaches one player, up to the first lead. By default nobody declares anything."""
     env.reset(options={"deals": [deal]})
-    turns, found = getattr(env, "_turns", env), []
+    turns, found = env._turns if isinstance(env, pettingzoo.ParallelEnv) else env, []
     while (seen := View(turns.observe(mover := turns.agent_selection), config=env.config)).asked != "lead":
         legal = np.flatnonzero(turns.observe(mover)["action_mask"])
         action = legal[0] if seen.asked == "discard" else says(seen, legal)
