@@ -31,7 +31,7 @@ plugins:
 nav:
   - Home: index.md
   - The game: [tutorial.md, rules.md, variants.md, glossary.md]
-  - Using it: [environment.md, agents.md, training.md, exploitability.md, benchmark.md, records.md, playing.md]
+  - Using it: [environment.md, agents.md, training.md, comparing.md, exploitability.md, benchmark.md, records.md, playing.md]
   - Details: [model-card.md, performance.md, architecture.md]
   - Reference:
       - reference/index.md

@@ -10,12 +10,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import pettingzoo
+import pgx
 import psutil
 import pyspiel
 from common import ROOT, best_rates, main, python, row
+from pgx.experimental import auto_reset
 
+import piquet_env.jax
 from piquet_agents.evaluation.arena import arena
 from piquet_env import BatchEnv, piquet_v0, read_records
 from piquet_env.engine.bits import count, gather, nth
@@ -29,21 +33,36 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 
 
-def aec_games(env: Any, kind: type = bool) -> Callable[[], int]:
-    """numpy's `nonzero` is ten times as fast on a long mask that is viewed as booleans."""
+def aec_games(env: Any) -> Callable[[], int]:
+    """The README's loop."""
 
     def play() -> int:
         env.reset()
         decisions = 0
-        for _ in env.agent_iter():
+        for agent in env.agent_iter():
             seen, _, over, _, _ = env.last()
-            if over:
-                env.step(None)
-                continue
-            legal = seen["action_mask"].view(kind).nonzero()[0]
-            env.step(legal[int(random.random() * len(legal))])
-            decisions += 1
+            env.step(None if over else env.action_space(agent).sample(seen["action_mask"]))
+            decisions += not over
         return decisions
+
+    return play
+
+
+def jax_steps(env: Any, step: Callable[..., Any], size: int = 1024, length: int = 100) -> Callable[[], int]:
+    """Each side's observation is kept in the scan's state, and the choice is by the mask's running total."""
+
+    def move(state: Any, key: Any) -> tuple[Any, None]:
+        choosing, stepping = jax.random.split(key)
+        totals = state.legal_action_mask.astype(np.float32) @ np.tri(env.num_actions, dtype=np.float32).T
+        action = (totals <= jax.random.uniform(choosing, (size, 1)) * totals[:, -1:]).sum(axis=1)
+        return jax.vmap(step)(state, action, jax.random.split(stepping, size)), None
+
+    run = jax.jit(lambda state, key: jax.lax.scan(move, state, jax.random.split(key, length))[0])
+    states = [jax.vmap(env.init)(jax.random.split(jax.random.key(0), size))]
+
+    def play() -> int:
+        states[0] = jax.block_until_ready(run(states[0], jax.random.key(random.getrandbits(30))))
+        return size * length
 
     return play
 
@@ -91,22 +110,43 @@ def batch_steps(size: int = 1024, **options: Any) -> Callable[[], int]:
     return play
 
 
+def _on_one_core(jobs: dict[str, tuple[Callable[[], int], tuple[str, ...]]]) -> None:
+    """Linux only. XLA has threads of its own, so the whole process is held to one core."""
+    allowed, threads = os.sched_getaffinity(0), psutil.Process().threads
+    for each in threads():
+        os.sched_setaffinity(each.id, {min(allowed)})
+    rates = best_rates({name: job for name, (job, _) in jobs.items()})
+    for each in threads():
+        os.sched_setaffinity(each.id, allowed)
+    for name, (_, peers) in jobs.items():
+        row(name, f"{rates[name]:,.0f}", ", ".join(f"{rates[name] / rates[peer]:.2f} times {peer}" for peer in peers))
+
+
 def speed() -> None:
     """decisions a second on one core, with the choice of actions included"""
-    jobs = {
-        "leduc_holdem_v4": (aec_games(pettingzoo.make("aec", "classic/leduc_holdem-v4")), ""),
-        "piquet_v0": (aec_games(piquet_v0.env()), "leduc_holdem_v4"),
-        "piquet_v0, nonzero on int8": (aec_games(piquet_v0.env(), np.int8), "leduc_holdem_v4"),
-        "skat": (skat_games(), ""),
-        "batch, cards": (batch_steps(discard="cards"), "skat"),
-        "batch, set": (batch_steps(), "skat"),
-    }
+    leduc, ours = pgx.make("leduc_holdem"), piquet_env.jax.make(autoreset=True, discard="cards")
+    wrapped = piquet_env.jax.make(discard="cards")
+    _on_one_core(
+        {
+            "leduc_holdem_v4": (aec_games(pettingzoo.make("aec", "classic/leduc_holdem-v4")), ()),
+            "piquet_v0": (aec_games(piquet_v0.env()), ("leduc_holdem_v4",)),
+            "skat": (skat_games(), ()),
+            "Pgx": (jax_steps(leduc, auto_reset(leduc.step, leduc.init)), ()),
+            "batch, cards": (batch_steps(discard="cards"), ("skat", "Pgx")),
+            "batch, set": (batch_steps(), ("skat",)),
+            "JAX, cards": (jax_steps(ours, ours.step), ("Pgx",)),
+            "JAX, cards, Pgx's auto_reset": (jax_steps(wrapped, auto_reset(wrapped.step, wrapped.init)), ("Pgx",)),
+        }
+    )
+
+
+def variants() -> None:
+    """batches, beside that of two players"""
     for discard in ("cards", "set"):
-        for table in ({"variant": "normand"}, {"variant": "voleur"}, {"variant": "round_table", "players": 7}):
-            jobs[f"{table['variant']}, {discard}"] = batch_steps(discard=discard, **table), f"batch, {discard}"  # type: ignore[arg-type]
-    rates = best_rates({name: job for name, (job, _) in jobs.items()}, rounds=4)
-    for name, (_, peer) in jobs.items():
-        row(name, f"{rates[name]:,.0f}", f"{rates[name] / rates[peer]:.2f} times {peer}" if peer else "")
+        jobs: dict[str, Any] = {discard: (batch_steps(discard=discard), ())}
+        for variant, players in (("normand", 3), ("voleur", 4), ("round_table", 7)):
+            jobs[variant] = batch_steps(discard=discard, variant=variant, players=players), (discard,)
+        _on_one_core(jobs)
 
 
 def threads() -> None:
@@ -181,4 +221,4 @@ def records() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, threads, memory, start_up, frames, records)
+    main(speed, variants, threads, memory, start_up, frames, records)

@@ -20,7 +20,7 @@ EVALUATE = """
 import time
 started = time.perf_counter()
 from piquet_agents.evaluation.exact import exploitability
-exploitability({!r}, pack="small")
+exploitability({!r}, pack={!r})
 status = open("/proc/self/status").read()
 print(f"{{time.perf_counter() - started:.1f}} s, {{int(status.split('VmHWM:')[1].split()[0]) / 1e6:.2f}} GB")
 """
@@ -57,22 +57,46 @@ def agreement() -> None:
     row(theirs.exploitability(game, AgentPolicy(game, agent)), solver.game.evaluate(agent).exploitability)
 
 
-def _solved(rules: str) -> Path:
-    settings = {"minutes": 10, "target": 0.01, "curve_deals": 0, "report_deals": 0}
-    return trained(f"solved-{rules}", "cfr", environment={"pack": "small", "rules": rules}, **settings)
+def _solved(rules: str, pack: str = "small") -> Path:
+    settings = {
+        "minutes": 10,
+        "checkpoint_seconds": 5,
+        "target": 0.01 if pack == "small" else 2e-4,
+        "curve_deals": 0,
+        "report_deals": 0,
+    }
+    return trained(f"solved-{pack}-{rules}", "cfr", environment={"pack": pack, "rules": rules}, **settings)
 
 
-def solving() -> None:
-    """discounted CFR on the small pack: seconds, exploitability, and the limits that it sets on the game's value"""
+def _limits(pack: str) -> None:
     for rules in ("regency", "club"):
-        exact = exploitability(folder := _solved(rules), pack="small", rules=rules)
-        limits = f"{-exact.best_response_as_younger:.3f} to {exact.best_response_as_elder:.3f}"
+        exact = exploitability(folder := _solved(rules, pack), pack=pack, rules=rules)
+        limits = f"{-exact.best_response_as_younger:.4f} to {exact.best_response_as_elder:.4f}"
         row(rules, f"{read(folder, 'report')['seconds']:.0f}", f"{exact.exploitability:.4f}", limits)
+
+
+def eight() -> None:
+    """discounted CFR: seconds, exploitability, and the limits that it sets on the game's value"""
+    _limits("eight")
+
+
+def small() -> None:
+    """the same on the small pack"""
+    _limits("small")
 
 
 def evaluation() -> None:
     """one exact evaluation of a table on the small pack, in a fresh process, from the cache (Linux only)"""
-    row(python(EVALUATE.format(str(_solved("regency")))).stdout.strip())
+    row(python(EVALUATE.format(str(_solved("regency")), "small")).stdout.strip())
+
+
+def networks() -> None:
+    """one exact evaluation of the plain track's network, in a fresh process, from the cache (Linux only)"""
+    for pack in ("eight", "small"):
+        briefly = {"steps": 100_000, "curve_deals": 0, "report_deals": 0, "environment": {"pack": pack}}
+        folder = trained(f"plain-{pack}", "ppo", track="plain", **briefly)
+        ExactGame(pack=pack)
+        row(pack, python(EVALUATE.format(str(folder), pack)).stdout.strip())
 
 
 def bound() -> None:
@@ -84,4 +108,4 @@ def bound() -> None:
 
 
 if __name__ == "__main__":
-    main(iterations, agreement, solving, evaluation, bound)
+    main(iterations, agreement, eight, small, evaluation, networks, bound)

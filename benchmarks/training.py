@@ -1,4 +1,4 @@
-"""How fast the trainers run, and how fast they learn."""
+"""How fast the trainers run, and that they learn the variants."""
 
 import time
 from pathlib import Path
@@ -16,12 +16,6 @@ from piquet_agents.workers import Workers
 from piquet_env import Config
 from piquet_train.ppo import Ppo
 from piquet_train.settings import PpoSettings
-
-MINUTES = 3
-
-
-def full_pack_run(algorithm: str, seed: int = 1) -> Path:
-    return trained(f"full-{algorithm}-{seed}", algorithm, seed=seed, minutes=MINUTES, threads=1, checkpoint_seconds=20)
 
 
 def throughput() -> None:
@@ -50,13 +44,6 @@ def _closing(folder: Path) -> list[Estimate]:
     return [Estimate(pair["mean"], pair["ci95"]) for pair in read(folder, "report")["arena"]["pairs"][:2]]
 
 
-def learning() -> None:
-    """from scratch on one thread: decisions, then the closing report against random and heuristic"""
-    for algorithm, seed in (("ppo", 1), ("ppo", 2), ("ppo", 3), ("mmd", 1), ("sb3", 1), ("nfsp", 1)):
-        folder = full_pack_run(algorithm, seed)
-        row(f"`{algorithm}`", seed, f"{read(folder, 'report')['steps'] / 1e6:.1f} M", *_closing(folder))
-
-
 def variants() -> None:
     """one minute of ppo on one thread, then the closing report against random and heuristic"""
     for variant in ("normand", "voleur"):
@@ -65,4 +52,4 @@ def variants() -> None:
 
 
 if __name__ == "__main__":
-    main(throughput, learning, variants)
+    main(throughput, variants)

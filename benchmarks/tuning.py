@@ -49,7 +49,13 @@ SPACES: dict[str, dict[str, Any]] = {
 
 def _exploitability(algorithm: str, settings: dict[str, Any], seed: int) -> float | None:
     """`None` if the run diverges."""
-    budget = {"steps": STEPS, "eval_every": STEPS, "exploitability": True, "curve_deals": 0, "report_deals": 0}
+    budget: dict[str, Any] = {
+        "steps": STEPS,
+        "eval_every": STEPS,
+        "exploitability": True,
+        "curve_deals": 0,
+        "report_deals": 0,
+    }
     with tempfile.TemporaryDirectory() as folder:
         try:
             given = settings | budget | {"track": "plain", "seed": seed, "threads": 1, "environment": {"pack": "eight"}}

@@ -48,7 +48,7 @@ def play(batch: BatchEnv, network: Network) -> tuple[list[np.ndarray], int]:
     """One deal in each slot. Gives the choices with what the chooser won in the end, and how many decisions it took."""
     step, rows, won, decisions = batch.reset(), [], np.zeros((GAMES, 2)), 0
     while (counts := batch.legal_counts()).any():
-        decisions += np.count_nonzero(counts)
+        decisions += int(np.count_nonzero(counts))
         # A finished game's mask is all zero, and a forced move teaches nothing: neither goes to the network.
         actions, free = step.action_mask.argmax(axis=1), np.flatnonzero(counts > 1)
         if len(free):
@@ -57,7 +57,7 @@ def play(batch: BatchEnv, network: Network) -> tuple[list[np.ndarray], int]:
         step = batch.step(actions)
         won += step.rewards
     *choices, slots, players = map(np.concatenate, zip(*rows, strict=True))
-    return [*choices, won[slots, players] * REWARD_SCALE], int(decisions)
+    return [*choices, won[slots, players] * REWARD_SCALE], decisions
 
 
 def train(seed: int, budget: int) -> None:

@@ -11,7 +11,7 @@ from piquet_env.opponents import Pool
 from piquet_env.render.display import FRAMES_A_SECOND, Display
 from piquet_env.seat import Seats
 
-METADATA = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_A_SECOND}
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": FRAMES_A_SECOND}
 
 
 class OneSeat:

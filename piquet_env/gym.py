@@ -162,7 +162,7 @@ class PiquetVectorEnv(_Seeded, ByGame, VectorEnv):
     def _infos(self, where: np.ndarray | None = None) -> dict[str, Any]:
         where = np.ones(self.num_envs, bool) if where is None else where
         infos = {"action_mask": self.seats.open_mask, "_action_mask": where.copy()}
-        for slot in np.flatnonzero(where) if any(pool.several for pool in self.seats.pools) else ():
+        for slot in np.flatnonzero(where).tolist() if any(pool.several for pool in self.seats.pools) else ():
             self._add_info(infos, self.seats.met(slot), slot)
         return infos
 

@@ -1,4 +1,4 @@
-"""The README and the docs are run. Commands get the smallest budget, and the tiny pack for the small."""
+"""The README and the docs are run. Commands get the smallest budget, and the tiny pack for the larger exact ones."""
 
 import re
 import shlex
@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT
-from piquet_agents.evaluation.protocol import PACKS, baselines
-from piquet_agents.evaluation.report import table_rows
+from piquet_agents.evaluation.comparison import panels
 from piquet_agents.play.server import Server
 from piquet_env import layout
 
@@ -44,7 +43,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatc
         elif language == "toml":
             Path(code.split()[1]).write_text(code)
         elif language == "sh":
-            for line in code.replace("\\\n", "").replace("--pack small", "--pack tiny").splitlines():
+            for line in re.sub("--pack (small|eight)", "--pack tiny", code.replace("\\\n", "")).splitlines():
                 if (words := shlex.split(line, comments=True))[:1] == ["piquet"]:
                     piquet(*words[1:], *BRIEFLY[words[1]].split(), *["--steps=1"] * ("ppo" in words[3:]))
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
@@ -61,10 +60,10 @@ def test_the_observation_table_is_the_layout():
             assert f"| {start} | {field.size} | `{field.name}` | {field.meaning} |" in pages
 
 
-@pytest.mark.parametrize("pack", PACKS)
-def test_the_baseline_tables_are_the_shipped_results(pack):
-    for cells in table_rows(baselines(), pack):
-        assert f"| {' | '.join(cells[:-1])} |" in text_of("benchmark.md")
+def test_the_baseline_tables_are_the_shipped_results():
+    for panel in panels():
+        for cells in panel.rows():
+            assert f"| {' | '.join(cells)} |".replace("shipped, ", "") in text_of("benchmark.md")
 
 
 def test_the_annotated_deal_is_what_the_engine_tells(piquet):

@@ -42,7 +42,7 @@ class PlainNetwork(BaseNetwork):
         self.precision = precision
         shapes = plain.layers(inputs, actions) | {"value_out": (plain.WIDTH, 1)}
         gains = {name: 0.02 if name.endswith("_out") else 2**0.5 for name in shapes}
-        self.layers = nn.ModuleDict({name: _Layer(*shape, gains[name]) for name, shape in shapes.items()})
+        self.layers = nn.ModuleDict({name: _Layer(ins, outs, gains[name]) for name, (ins, outs) in shapes.items()})
 
     def encode(self, observations: np.ndarray, masks: np.ndarray, config: Config) -> Columns:
         return {"observation": observations, "mask": masks}

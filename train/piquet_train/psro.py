@@ -65,9 +65,8 @@ class ExactPsro(Trainer):
         return won, reach
 
     def _mix(self) -> None:
-        self.mixture = sum(
-            each.T @ weights for each, weights in zip(self.members, equilibrium(self.payoff), strict=True)
-        )
+        elder, younger = equilibrium(self.payoff)
+        self.mixture = self.members[0].T @ elder + self.members[1].T @ younger
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         won, plans = zip(*map(self._response, (ELDER, YOUNGER)), strict=True)
@@ -159,7 +158,7 @@ class LearnedPsro(NetworkTrainer):
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         settings, seed = self.settings, self.seed_for(iteration)
         if progress * settings.rounds >= len(self.members):
-            return self._add_member(seed), {"members": len(self.members), "support": np.count_nonzero(self.mixture)}
+            return self._add_member(seed), {"members": len(self.members), "support": (self.mixture > 0).sum()}
         generator, self.games = np.random.default_rng(seed), self.games + settings.games
         drawn = generator.choice(len(self.members), settings.games, p=self.mixture)
         networks = {_RESPONDER: self.responder.network} | {each: self.members[each] for each in np.unique(drawn)}

@@ -150,8 +150,8 @@ class Run:
         agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
         figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
         if settings.responder_minutes and self.progress >= 1:
-            budget = {"minutes": settings.responder_minutes, "seed": RESPONDER_SEED + settings.seed}
-            found = exploit(agent, **budget, workers=self.workers, config=config)
+            minutes, seed = settings.responder_minutes, RESPONDER_SEED + settings.seed
+            found = exploit(agent, minutes=minutes, seed=seed, workers=self.workers, config=config)
             figures |= {"lower_bound": found.bound.mean, "lower_bound_ci95": found.bound.ci95 or 0.0}
             figures |= {"responder_deals": found.deals}
         where = {"steps": at.steps, "seconds": at.seconds}

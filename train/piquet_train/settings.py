@@ -270,7 +270,6 @@ def read_toml(path: str | PathLike) -> dict[str, Any]:
 def _plain_keys(value: Any) -> Any:
     if isinstance(value, dict):
         plain = {key.lower().replace("-", "_"): each for key, each in value.items()}
-        return {
-            key: each if key == "opponent" else _plain_keys(each) for key, each in plain.items()
-        }  # its keys are specs
+        # The keys of a pool are specs.
+        return {key: each if key == "opponent" else _plain_keys(each) for key, each in plain.items()}
     return [_plain_keys(each) for each in value] if isinstance(value, list) else value

@@ -32,7 +32,7 @@ _NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)}
 def _table(what: str, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise PiquetError(f"{what} must be a table, not {brief(value)}")
-    return {_PLURALS.get(name, name): each for name, each in value.items()}
+    return {_PLURALS.get(name) or name: each for name, each in value.items()}
 
 
 def _axis(name: str, value: Any) -> list[Any]:

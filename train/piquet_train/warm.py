@@ -47,6 +47,11 @@ def _game(variant: str) -> None:
     arena(["heuristic", "random"], 1, config=config)
     if not config.accounts:
         Seats(1, "random", config=config).reset()
+    batch.action_space.sample(np.ones(config.num_actions, np.int8))
+    if importlib.util.find_spec("jax"):
+        env = importlib.import_module("piquet_env.jax").make(config=config)
+        state = env.init(importlib.import_module("jax").random.key(0))
+        env.observe(env.step(state, state.legal_action_mask.argmax())).block_until_ready()
 
 
 def _search() -> None:

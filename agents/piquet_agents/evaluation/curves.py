@@ -94,7 +94,7 @@ def measure(
     agent: Any, config: Config, seed: int, deals: int, game: ExactGame | None, workers: Workers | None = None
 ) -> Point:
     """The figures of one point: against each opponent if there are `deals`. With a `game` they are exact."""
-    opponents, figures = OPPONENTS if deals else (), {}
+    opponents, figures = OPPONENTS if deals else (), dict[str, float]()
     if game:
         exact, won = with_opponents(game, agent, opponents)
         for name in opponents:

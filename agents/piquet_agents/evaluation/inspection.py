@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import digests, is_cheap, require_game
+from piquet_agents.base import Policy, digests, is_cheap, require_game
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
 from piquet_agents.evaluation.exact import ExactGame, Frequencies
@@ -32,7 +32,7 @@ Part = tuple[np.ndarray, np.ndarray]  # observations and masks
 
 def _keeper(cards: list[Card], seat: str | None, asked: str | None) -> Keep:
     def keep(observations: np.ndarray) -> np.ndarray:
-        kept = observations[:, [OWN.hand + card for card in cards]].all(axis=1)
+        kept: Any = observations[:, [OWN.hand + card for card in cards]].all(axis=1)
         if seat:
             kept &= observations[:, OWN.end + SEAT.elder] == (seat == "elder")
         return kept & (observations[:, OWN.asked + QUESTIONS.index(asked)] == 1) if asked else kept
@@ -123,7 +123,7 @@ def inspect_policy(
     keep = _keeper(cards, seat and one_of("seat", seat, SEATS), asked and one_of("question", asked, QUESTIONS))
     require_game(agent := as_agent(agent, whole("seed", seed), config=config), config)
     counted = not hasattr(agent, "probabilities")
-    policy = CheckedPolicy(Frequencies(agent, _REPEATS) if counted else agent, config)
+    policy: Policy = CheckedPolicy(Frequencies(agent, _REPEATS) if counted else agent, config)
     if listing := is_cheap(agent) and is_exact(config) and size_of(exact_config(config)).games <= _MOST_GAMES:
         parts, policy = _listed(agent, config, keep, progress), in_mode(policy, config := config.but(discard="set"))
     else:

@@ -71,7 +71,7 @@ class Side:
         for observations, masks in self._shown():
             for observation, mask in zip(observations, masks, strict=True):
                 states.append(one_line(view := View(observation, config=config)))
-                actions += [action_name(each, view.hand, config.pack) for each in np.flatnonzero(mask)]
+                actions += [action_name(each, view.hand, config.pack) for each in np.flatnonzero(mask).tolist()]
         return states, actions
 
     @property

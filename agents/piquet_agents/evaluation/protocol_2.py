@@ -80,7 +80,7 @@ class _Referee:
             return {"missing": "the responder was turned off"}
         if not is_cheap(agent) and self.imitate is None:
             return {"missing": "the responder has to imitate this agent, which needs the `train` extra and `imitate`"}
-        given = {"seed": seed, "imitate": self.imitate, "workers": self.workers, "progress": watch}
+        given: dict[str, Any] = {"seed": seed, "imitate": self.imitate, "workers": self.workers, "progress": watch}
         bound = exploit(agent, **PROTOCOL["responder"], **given, config=config)
         if bound.interrupted:
             raise KeyboardInterrupt
@@ -192,9 +192,9 @@ def benchmark(
     seed = PROTOCOL["seed"] if seed is None else whole("seed", seed)
     candidates = _candidates(agents, [one_of("pack", pack, PACKS) for pack in packs])
     fitting, skipped = _sorted_out(candidates, Config.of(discard=discard).discard, seed)
-    referee, results = _Referee(flag("bound", bound), imitate, workers, progress), {}
+    referee, results = _Referee(flag("bound", bound), imitate, workers, progress), dict[str, Any]()
     for pack, entrants in fitting.items():
-        runs = [
+        runs: list[dict[str, Any]] = [
             {"agent": name_of(each), "figures": referee.measure(agent, config, _seed_for(seed, place, 1))}
             for place, (each, agent, config) in enumerate(entrants)
         ]
