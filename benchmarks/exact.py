@@ -13,6 +13,9 @@ from open_spiel.python.algorithms import exploitability as theirs
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.exact import ExactGame, exploitability
 from piquet_agents.openspiel import AgentPolicy
+from piquet_agents.tabular.size import probes
+from piquet_env import Config
+from piquet_env.packs import NAMED
 from piquet_train.cfr import Sweeper
 from piquet_train.response import lower_bound
 
@@ -32,6 +35,14 @@ def _once(work: Callable[[], object]) -> Callable[[], int]:
         return 1
 
     return job
+
+
+def sizes() -> None:
+    """deals; and estimates of the games and of the positions with a choice, each with its 95% interval"""
+    for pack in NAMED:
+        config = Config(pack=pack)
+        means = [Estimate.of(each) for each in probes(config, 1_000_000)]
+        row(pack, f"{config.dealt.deals:,}", *(f"{each.mean:.2g} ± {each.ci95:.1g}" for each in means))
 
 
 def iterations() -> None:
@@ -108,4 +119,4 @@ def bound() -> None:
 
 
 if __name__ == "__main__":
-    main(iterations, agreement, eight, small, evaluation, networks, bound)
+    main(sizes, iterations, agreement, eight, small, evaluation, networks, bound)

@@ -1,8 +1,10 @@
 """The rounds of calls, and the proof."""
 
-from piquet_env.actions import CHALLENGE, PASS, Action
+import numpy as np
+
+from piquet_env.actions import CHALLENGE, FIRST_DISCARD, PASS, Action
 from piquet_env.engine.bits import bit, wide
-from piquet_env.engine.holdings import NO_CEILING, SIZE, WORTH, open_calls, pips_of, point_cards, use_up
+from piquet_env.engine.holdings import HEIGHT, NO_CEILING, SIZE, WORTH, open_calls, pips_of, point_cards, use_up
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
@@ -25,6 +27,9 @@ from piquet_env.engine.state import (
 )
 from piquet_env.layout import POINT_ROUND, ROUNDS, SEQUENCE_ROUND, SET_ROUND
 
+# By call, its byte in `said`: the height above four bits of size. A pass has size 1, which no sequence or set has.
+_SAID = SIZE | HEIGHT << 4 | (np.arange(FIRST_DISCARD) == PASS)
+
 
 @kernel
 def rounds_of(category: int) -> tuple[int, int]:
@@ -38,8 +43,9 @@ def rounds_of(category: int) -> tuple[int, int]:
 def size_to_match(game: Game, seat: Seat, round_: int) -> int:
     """The largest size called in this round before this seat's turn."""
     least = 0
-    for earlier in range(seat):
-        least = max(least, SIZE[game.calls[earlier, round_]])
+    for earlier in range(len(game.hands)):  # of fixed length, or LLVM vectorises it at great cost
+        if earlier < seat:
+            least = max(least, SIZE[game.calls[earlier, round_]])
     return least
 
 
@@ -47,8 +53,9 @@ def size_to_match(game: Game, seat: Seat, round_: int) -> int:
 def legal_calls(game: Game) -> int:
     seat = game.turn
     ceiling = NO_CEILING
-    for earlier in range(rounds_of(game.phase)[0], game.call_round):
-        if game.calls[seat, earlier] > PASS:
+    first = rounds_of(game.phase)[0]
+    for earlier in range(first, first + 3):
+        if earlier < game.call_round and game.calls[seat, earlier] > PASS:
             ceiling = wide(game.calls[seat, earlier])
     least = size_to_match(game, seat, game.call_round) if game.scorer < 0 else 0
     return open_calls(game.phase, game.unused[seat], least, ceiling)
@@ -163,6 +170,8 @@ def _end_further_call(game: Game, call: Action) -> None:
 @kernel
 def declare(game: Game, call: Action) -> None:
     game.calls[game.turn, game.call_round] = call
+    if game.phase != POINT:
+        game.said[game.turn] |= wide(_SAID[call]) << 8 * (game.call_round - SEQUENCE_ROUND)
     if game.phase == POINT and call != PASS:
         game.pips[game.turn] = pips_of(point_cards(game.hands[game.turn], SIZE[call]))
     if game.scorer >= 0:

@@ -15,7 +15,7 @@ from piquet_env.engine.exchange import FIRST_OF_SIZE
 from piquet_env.engine.jit import atomic, inlined, kernel
 from piquet_env.engine.match import collect, forfeit, total_of
 from piquet_env.engine.observe import observe, observe_again, write_mask, write_state
-from piquet_env.engine.state import EXCHANGE, OVER, PLAY, Game, player_in, players
+from piquet_env.engine.state import DENSE, EXCHANGE, OVER, PLAY, Game, at_round_table, player_in, players
 from piquet_env.engine.step import advance, apply, begin_at, begin_next, count_legal, is_legal
 
 REFUSED = -1
@@ -62,9 +62,9 @@ def _move(game: Game, action: Action, script: np.ndarray, stake: float, rewards:
         advance(game, action, script)
     else:
         forfeit(game)
-    paid = False
+    paid, due = False, game.phase == OVER or game.reward == DENSE or at_round_table(game)
     for player in range(players(game)):
-        rewards[player] = collect(game, player, stake)
+        rewards[player] = collect(game, player, stake) if due else 0.0
         paid |= rewards[player] != 0
     return paid
 

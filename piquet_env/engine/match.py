@@ -12,8 +12,10 @@ from piquet_env.engine.state import (
     RUBICON,
     WIN,
     Game,
+    at_round_table,
     has_partners,
     player_in,
+    players,
     seat_of,
     side_of,
     sides,
@@ -81,7 +83,7 @@ def forfeit(game: Game) -> None:
     """End the game against the player to move. The forfeit replaces every other settlement."""
     offender = player_in(game, game.turn)
     fine = FORFEITS[game.match] * wide(game.tours) + wide(game.head_start)
-    for player in range(game.players):
+    for player in range(players(game)):
         if _are_opponents(game, offender, player):
             game.balances[player] = fine
         else:
@@ -94,7 +96,7 @@ def forfeit(game: Game) -> None:
 @kernel
 def total_of(game: Game, player: int) -> int:
     """His side's total; at the round table, his balance."""
-    if game.match == ROUND_TABLE:
+    if at_round_table(game):
         return wide(game.balances[player])
     return wide(game.totals[player % sides(game)])
 
@@ -102,7 +104,7 @@ def total_of(game: Game, player: int) -> int:
 @kernel
 def _wins(game: Game, player: int) -> float:
     wins = opponents = 0
-    for other in range(game.players):
+    for other in range(players(game)):
         if _are_opponents(game, player, other):
             opponents += 1
             wins += max(-1, min(1, wide(game.balances[player]) - wide(game.balances[other])))

@@ -83,6 +83,7 @@ def game_dtype(seats: int, players: int) -> np.dtype:
     fields: list[tuple] = [
         ("stream", "i8"),  # with `episode` and `deal`, fixes the shuffle
         ("legal", "i8"),  # a bit for each legal card or call; see step.is_legal
+        ("said", "i8", seats),  # his sequences and sets, a byte a round, which the observation copies; see declare.py
         ("hands", "i8", seats),  # this and the next five are masks of cards, by seat
         ("discards", "u4", seats),
         ("drawn", "u4", seats),  # from the stock
@@ -169,9 +170,15 @@ def sides(game: Game) -> int:
 
 
 @kernel
+def at_round_table(game: Game) -> bool:
+    """A constant to the compiler."""
+    return len(game.balances) > len(game.hands)
+
+
+@kernel
 def players(game: Game) -> int:
     """A constant to the compiler, except at the round table."""
-    return len(game.hands) if len(game.balances) == len(game.hands) else wide(game.players)
+    return wide(game.players) if at_round_table(game) else len(game.hands)
 
 
 @kernel
@@ -182,7 +189,7 @@ def side_of(game: Game, seat: Seat) -> int:
 @kernel
 def player_in(game: Game, seat: Seat) -> int:
     chair = (wide(game.elder) + seat) % len(game.hands)
-    if len(game.balances) == len(game.hands):
+    if not at_round_table(game):
         return chair
     return (wide(game.bout) + chair) % wide(game.players)
 

@@ -66,7 +66,8 @@ class Escher(NetworkTrainer):
         require_memory(4 * settings.reservoir * (250 + 3 * actions), "ESCHER", "shrink its reservoir")
         self.network = new_network(settings, self.config)
         with seeded(settings.seed, 2):
-            critic = PlainNetwork(len(self.config.state_highs), actions, settings.precision).to(self.network.device)
+            inputs, width = len(self.config.state_highs), 2 * settings.table_width
+            critic = PlainNetwork(inputs, actions, settings.precision, width).to(self.network.device)
         self.average, self.critic = Learner(self.network, clip), Learner(critic, clip)
         self.regrets = Learner(new_network(settings, self.config, 1), clip)
         self.past_regrets, self.past_policies = Memory(settings.reservoir, True), Memory(settings.reservoir, True)

@@ -37,10 +37,10 @@ def _larger_entries(config: Config) -> np.ndarray:
 
 
 class PlainNetwork(BaseNetwork):
-    def __init__(self, inputs: int, actions: int, precision: str = "float32"):
+    def __init__(self, inputs: int, actions: int, precision: str = "float32", width: int = plain.WIDTH):
         super().__init__()
         self.precision = precision
-        shapes = plain.layers(inputs, actions) | {"value_out": (plain.WIDTH, 1)}
+        shapes = plain.layers(inputs, actions, width) | {"value_out": (width, 1)}
         gains = {name: 0.02 if name.endswith("_out") else 2**0.5 for name in shapes}
         self.layers = nn.ModuleDict({name: _Layer(ins, outs, gains[name]) for name, (ins, outs) in shapes.items()})
 
@@ -61,10 +61,12 @@ class PlainNetwork(BaseNetwork):
     def ask(self, inputs: Columns, config: Config, critic: str | None = None, pad: bool = True) -> Answer:
         rows, dtype, weights = inputs["observation"], self.dtype, dict(self.layers.named_parameters())
         if dtype == torch.bfloat16:  # whose kernels want few shapes
-            entries = padded(rows, self.device)
+            used, kept = plain.in_use(rows, 64)
+            entries = padded(kept, self.device)
         else:
-            used, entries = map(self.tensor, plain.in_use(rows))
-            weights["first.weight"] = weights["first.weight"].index_select(0, used)
+            used, kept = plain.in_use(rows)
+            entries = self.tensor(kept)
+        weights["first.weight"] = weights["first.weight"].index_select(0, self.tensor(used))
         last = plain.hidden(weights, _affine, torch.relu_, entries.to(dtype))
         scores = self.layers["actions_out"](last)[: len(rows)]
         value = self.layers["value_out"](last)[: len(rows), 0] if critic else None

@@ -13,7 +13,7 @@ from piquet_env.opponents import is_pool, weighted
 VERSION = 1
 PLAIN_FILE = Path(__file__).with_name("plain.toml")
 _ON_THE_PLAIN_TRACK = {
-    "suit_width": 64, "table_width": 128, "blocks": 2,  # which it has no use for
+    "suit_width": 64, "table_width": 128, "blocks": 2,
     "critic": "observation", "hand_loss": 0.0, "optimizer": "adam",
 }  # fmt: skip
 _LARGEST_FILE = 2**20

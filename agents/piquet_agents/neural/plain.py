@@ -17,15 +17,20 @@ from piquet_env.errors import Diverged, PiquetError
 WIDTH = 256
 
 
-def layers(inputs: int, actions: int) -> dict[str, tuple[int, int]]:
+def layers(inputs: int, actions: int, width: int = WIDTH) -> dict[str, tuple[int, int]]:
     """The shape of each layer's weight, which is its inputs and then its outputs."""
-    return {"first": (inputs, WIDTH), "second": (WIDTH, WIDTH), "actions_out": (WIDTH, actions)}
+    return {"first": (inputs, width), "second": (width, width), "actions_out": (width, actions)}
 
 
-def in_use(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which entries are not zero in every row, and those alone. Leaving out the rest saves most of a layer's work."""
-    used = np.flatnonzero(np.bitwise_or.reduce(rows, axis=0))
-    return used, rows.take(used, axis=1).astype(np.float32)
+def in_use(rows: np.ndarray, multiple: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """Which entries are not zero in every row, and those alone. Leaving out the rest saves most of a layer's work.
+
+    Others are added, as far as there are any, until their number is a `multiple`.
+    """
+    idle = np.bitwise_or.reduce(rows, axis=0) == 0
+    idle[np.flatnonzero(idle)[: -np.count_nonzero(~idle) % multiple]] = False
+    used = np.flatnonzero(~idle)
+    return used, rows.take(used, axis=1)
 
 
 def hidden(weights: Mapping[str, Any], affine: Callable[..., Any], relu: Callable[[Any], Any], inputs: Any) -> Any:
@@ -55,7 +60,9 @@ class PlainAgent(LogitsAgent):
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         weights, (used, inputs) = self.weights, in_use(observations)
-        last = hidden(weights | {"first.weight": weights["first.weight"][used]}, _affine, relu, inputs)
+        last = hidden(
+            weights | {"first.weight": weights["first.weight"][used]}, _affine, relu, inputs.astype(np.float32)
+        )
         allowed = np.flatnonzero(masks.any(axis=0))
         scores = _affine(weights["actions_out.bias"][allowed], last, weights["actions_out.weight"][:, allowed])
         if not np.isfinite(scores).all():
