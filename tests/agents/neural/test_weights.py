@@ -9,6 +9,7 @@ from safetensors.numpy import load_file, save_file
 from helpers import FIXTURES
 from piquet_agents import load
 from piquet_agents.belief import observation
+from piquet_agents.evaluation.exact import exploitability
 from piquet_agents.neural import features
 from piquet_agents.neural.shipped import shipped_weights
 from piquet_env import Config, PiquetError
@@ -51,3 +52,8 @@ def test_a_bad_weights_file_is_refused_with_the_cause():
     for words, make in cases.items():
         with pytest.raises(PiquetError, match=words):
             load(make(), pack="tiny")
+
+
+def test_stored_weights_of_the_plain_track_play_as_they_did():
+    found = exploitability(FIXTURES / "plain-1.safetensors", pack="tiny")
+    assert found.exploitability == pytest.approx(11.638415, abs=1e-4)
