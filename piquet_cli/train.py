@@ -26,6 +26,7 @@ _SUMMARIES = {
     "psro": "policy-space response oracles, with exact or learned responses",
     "escher": "ESCHER: regret minimisation with a critic of histories",
     "judge": "a judge of discards, added to a trained network",
+    "coach": "the solver's coaching of a trained network's calls and cards",
     "cfr": "counterfactual regret minimisation, on a reduced pack",
 }
 

@@ -47,6 +47,10 @@ class _Converted(Policy):
         super().__init__(config)
         self.inner, self.key = inner, getattr(inner, "key", 0)
 
+    @property
+    def cheap(self) -> bool:
+        return getattr(self.inner, "cheap", True)
+
     def require_game(self, config: Config) -> None:
         require_game(self.inner, config)
 

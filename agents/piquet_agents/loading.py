@@ -27,7 +27,7 @@ NAMED = {
     "pimc": "piquet_agents.search.pimc:PimcAgent",
     "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
     "selfplay": "piquet_agents.neural.shipped:selfplay",
-    "expert": "piquet_agents.search.expert:ExpertAgent",
+    "expert": "piquet_agents.search.expert_2:expert",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
     "selfplay-1": "piquet_agents.neural.shipped:selfplay_1",
     "expert-1": "piquet_agents.search.expert:ExpertAgent",
@@ -137,7 +137,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Returns:
-        An object with `act` and, unless it searches, `probabilities`.
+        An object with `act` and, for most, `probabilities`.
 
     Raises:
         PiquetError: The spec or a setting is unknown, or the agent cannot play this game.
@@ -147,6 +147,8 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
         raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
     if config.accounts:
         pair = config.two_handed()
+        if split_spec(os.fspath(spec))[0] in NAMED:
+            pair = pair.but(reward="points")  # it is the balance that wins, and not a deal
         return _AtRoundTable(load(spec, seed, config=pair), pair.observation_size)
     name, settings = split_spec(os.fspath(spec))
     if name in NAMED:

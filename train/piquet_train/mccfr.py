@@ -8,6 +8,7 @@ from piquet_agents.positions import skip_forced
 from piquet_agents.storage import Tensors
 from piquet_agents.tabular.agent import TabularAgent
 from piquet_agents.tabular.information_states import Index, lengthened, refill, state_of
+from piquet_agents.tabular.regrets import match_regrets
 from piquet_agents.tabular.size import longest_game
 from piquet_env.actions import discard_sets
 from piquet_env.config import Config
@@ -30,15 +31,6 @@ class Stack(NamedTuple):
     values: np.ndarray
     scratch: np.ndarray
     no_script: np.ndarray
-
-
-@kernel
-def match_regrets(regrets: np.ndarray, first: int, end: int, out: np.ndarray, at: int) -> None:
-    total = 0.0
-    for sequence in range(first, end):
-        total += max(0.0, regrets[sequence])
-    for place in range(end - first):
-        out[at + place] = max(0.0, regrets[first + place]) / total if total > 0 else 1 / (end - first)
 
 
 @kernel

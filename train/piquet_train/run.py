@@ -30,7 +30,7 @@ from piquet_train.trainer import Trainer
 
 TRAINERS = {
     "sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nashpg": "NashPg", "rnad": "Rnad", "nfsp": "Nfsp",
-    "psro": "psro", "escher": "Escher", "judge": "Judge", "cfr": "Cfr",
+    "psro": "psro", "escher": "Escher", "judge": "Judge", "coach": "Coach", "cfr": "Cfr",
 }  # fmt: skip
 REPORT_SEED, RESPONDER_SEED = 1_000_002, 2_000_000
 

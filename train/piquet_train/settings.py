@@ -230,6 +230,20 @@ class JudgeSettings(TorchSettings):
 
 
 @dataclass(frozen=True)
+class CoachSettings(NetworkSettings):
+    initial_weights: str = setting("", "the weights file of the network to coach, which may be made wider or deeper")
+    learning_rate: float = setting(2e-3, "at the start; it falls in a line to nothing", _SMALLEST)
+    games: int = setting(1024, "whole games in each rollout", 1, 2**20)
+    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    minibatch: int = setting(2048, "decisions in each gradient step", 1)
+    epochs: int = setting(2, "passes over each rollout", 1)
+    temperature: float = setting(0.1, "the points that a nat of entropy is worth at the start")
+    final_temperature: float = setting(0.05, "and at the end")
+    foresight: float = setting(0.5, "weight of what both players give away later, beside what a choice does at once")
+    gae_lambda: float = setting(0.7, "over a player's own decisions", 0, 1)
+
+
+@dataclass(frozen=True)
 class CfrSettings(Settings):
     method: str = setting("dcfr", "CFR+, discounted CFR or external sampling", "cfr+", "dcfr", "mccfr")
     target: float = setting(0.0, "stop at the first checkpoint with this exploitability or less")
@@ -246,6 +260,7 @@ SETTINGS: dict[str, type[Settings]] = {
     "psro": PsroSettings,
     "escher": EscherSettings,
     "judge": JudgeSettings,
+    "coach": CoachSettings,
     "cfr": CfrSettings,
 }
 

@@ -1,4 +1,4 @@
-"""The shipped network joined with belief and search.
+"""`expert-1`: the first shipped network, joined with belief and search.
 
 The network weighs the opponent's possible hands by how likely it would have been to play his cards, proposes
 discards for simulation to check, and makes the calls. Cards are chosen by the solver, leaning to the network's.
@@ -29,6 +29,19 @@ _PLAYOUTS_A_SAMPLE = 400
 _SURPRISE = 0.1  # how often the opponent is taken to act unlike the network
 
 
+def prior(network: NetworkAgent, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    mask = np.zeros((1, network.config.num_actions), bool)
+    mask[0, legal] = True
+    return network.policy(seen[None], mask)[0, legal]
+
+
+def shortlist(network: NetworkAgent, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    """The sets of cards that are worth trying to put out."""
+    likeliest = legal[np.argsort(-prior(network, seen, legal), kind="stable")[:_PROPOSALS]]
+    proposed = [discarded_by(network.config.dealt.hand, gather(seen, OWN.hand), action) for action in likeliest]
+    return np.union1d(proposed, likely_discards(seen, network.blank, legal, _BY_RULE_OF_THUMB))
+
+
 class ExpertAgent(Searcher):
     """`trust` is the points that a factor of e in the network's probability for a card is worth."""
 
@@ -44,11 +57,6 @@ class ExpertAgent(Searcher):
         self.samples, self.trust = whole("samples", samples, 1, 10_000), real("trust", trust)
         self.by_sets = config.but(discard="set")
         self.network: NetworkAgent = selfplay_1(self.by_sets, seed, temperature=1)  # type: ignore[assignment]
-
-    def _prior(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        mask = np.zeros((1, self.by_sets.num_actions), bool)
-        mask[0, legal] = True
-        return self.network.policy(seen[None], mask)[0, legal]
 
     def _likelihoods(self, worlds: Worlds) -> np.ndarray:
         earlier = earlier_decisions(worlds, own=False)
@@ -68,10 +76,7 @@ class ExpertAgent(Searcher):
         return solved_values(belief, belief.hands[which], weights / weights.sum(), self.samples, key)
 
     def likely_discards(self, seen: np.ndarray, legal: np.ndarray) -> np.ndarray:
-        """The sets of cards that are worth trying."""
-        likeliest = legal[np.argsort(-self._prior(seen, legal), kind="stable")[:_PROPOSALS]]
-        proposed = [discarded_by(self.config.dealt.hand, gather(seen, OWN.hand), action) for action in likeliest]
-        return np.union1d(proposed, likely_discards(seen, self.blank, legal, _BY_RULE_OF_THUMB))
+        return shortlist(self.network, seen, legal)
 
     def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
         finalists, values = race(
@@ -83,7 +88,7 @@ class ExpertAgent(Searcher):
         belief, asked = belief_from(seen, self.config, True), question(seen)
         if asked == ASKED_DISCARD:
             return self._discard(belief, legal, key)
-        merits = self._prior(seen, legal)
+        merits = prior(self.network, seen, legal)
         if asked >= ASKED_LEAD:
             merits = self._card_values(belief, key)[legal] + self.trust * np.log(merits + 1e-4)
         return int(legal[merits.argmax()])

@@ -9,7 +9,8 @@ from piquet_agents.belief.hands import Belief, belief_from, spaced
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, entry, led_and_winning, number, question
 from piquet_agents.search.racing import likely_discards, outcomes, race
 from piquet_agents.search.searcher import Searcher
-from piquet_agents.solver.alphabeta import Memory, mean_card_values, pique_needed
+from piquet_agents.solver.alphabeta import Memory, mean_card_values
+from piquet_agents.solver.tally import pique_needed
 from piquet_agents.threads import in_pieces
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather

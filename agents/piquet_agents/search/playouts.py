@@ -33,3 +33,10 @@ def lead_of(game: Game, seat: Seat) -> int:
 def play_out(game: Game, scratch: np.ndarray) -> None:
     while game.phase < BETWEEN_DEALS:
         apply(game, sensible_move(game, scratch))
+
+
+@kernel
+def call_in_full(game: Game) -> None:
+    """Finish the declarations."""
+    while game.phase < PLAY:
+        apply(game, best_call(game.legal))

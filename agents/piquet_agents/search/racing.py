@@ -12,10 +12,11 @@ from piquet_env.engine.bits import bit, count, gather, lowest, wide
 from piquet_env.engine.exchange import discarded_by, draw, put_out
 from piquet_env.engine.holdings import point_suit
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, EXCHANGE, Game
+from piquet_env.engine.state import ELDER, EXCHANGE, Game, side_of
 from piquet_env.engine.step import apply, ask
 from piquet_env.layout import OWN
 
+A_POINT_EACH = np.zeros((0, 0))
 _A_DRAW = 5.0  # roughly what a card must be worth to be kept
 
 
@@ -63,29 +64,40 @@ def outcome(game: Game, choice: int, scratch: np.ndarray) -> int:
 
 
 @kernel
-def _outcomes(worlds: np.ndarray, choice: int, spare: np.ndarray, scratch: np.ndarray, out: np.ndarray) -> None:
+def _outcomes(
+    worlds: np.ndarray, choice: int, spare: np.ndarray, scratch: np.ndarray, worth: np.ndarray, out: np.ndarray
+) -> None:
     game = spare[0]
     for world in range(len(worlds)):
-        spare[0] = worlds[world]
+        spare[0] = before = worlds[world]
         out[world] = outcome(game, choice, scratch)
+        if len(worth):
+            own = side_of(before, before.turn)
+            gains = game.points[own] - before.points[own], game.points[1 - own] - before.points[1 - own]
+            out[world] = worth[min(gains[0], len(worth) - 1), min(gains[1], len(worth) - 1)]
 
 
-def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int) -> np.ndarray:
-    """[choices, games]: the points still to come after each choice, all on the same sampled games."""
-    return outcomes_in(belief.worlds(games, key).games, choices, belief.config)
+def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int, worth: np.ndarray = A_POINT_EACH) -> np.ndarray:
+    """[choices, games]: the points still to come after each choice, all on the same sampled games.
+
+    If there is a table of `worth`, by the points to come for the mover and for the other, it gives that instead.
+    """
+    return outcomes_in(belief.worlds(games, key).games, choices, belief.config, worth)
 
 
-def outcomes_in(worlds: np.ndarray, choices: np.ndarray, config: Config) -> np.ndarray:
+def outcomes_in(
+    worlds: np.ndarray, choices: np.ndarray, config: Config, worth: np.ndarray = A_POINT_EACH
+) -> np.ndarray:
     out = np.empty((len(choices), len(worlds)))
     spare, scratch = np.empty(1, worlds.dtype), np.empty(config.observation_size, np.int8)
     for choice, results in zip(choices, out, strict=True):
         for piece in in_pieces(len(worlds), 10_000):
-            _outcomes(worlds[piece], choice, spare, scratch, results[piece])
+            _outcomes(worlds[piece], choice, spare, scratch, worth, results[piece])
     return out
 
 
 def race(
-    belief: Belief, choices: np.ndarray, playouts: int, key: int, finalists: int = 2
+    belief: Belief, choices: np.ndarray, playouts: int, key: int, finalists: int = 2, worth: np.ndarray = A_POINT_EACH
 ) -> tuple[np.ndarray, np.ndarray]:
     """Successive halving (Karnin et al. 2013): the finalists and their mean outcomes, from about `playouts`."""
     rounds = 1 + max(0, int(np.ceil(np.log2(len(choices) / finalists))))
@@ -95,7 +107,7 @@ def race(
             kept = np.sort(np.argsort(-totals, kind="stable")[: max(finalists, (len(choices) + 1) // 2)])
             choices, totals = choices[kept], totals[kept]
         more = max(1, playouts // rounds // len(choices))
-        totals, games = totals + outcomes(belief, choices, more, key ^ round_).sum(axis=1), games + more
+        totals, games = totals + outcomes(belief, choices, more, key ^ round_, worth).sum(axis=1), games + more
     return choices, totals / games
 
 

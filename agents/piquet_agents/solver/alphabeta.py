@@ -1,8 +1,7 @@
-"""Exact open-hand play for points: null-window alpha-beta over whole tricks, on an explicit stack.
+"""Exact open-hand play: null-window alpha-beta over whole tricks, on an explicit stack.
 
 A node is the start of a trick: the leader's cards `a` and the other's `b`, the tricks that each has won,
-and `pique`: the points that the leader still needs for one, negative if it is the other, 0 if neither can.
-Its value is the points still to come, the leader's less the other's.
+and the leader's tally (see tally.py). Its value is what the points still to come are worth to him.
 """
 
 from typing import Any, NamedTuple
@@ -10,18 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.solver.suit_facts import place_of, suit_facts
+from piquet_agents.solver.tally import FOR_POINTS, Stakes, bonus, earn, earn_bonus, is_decided, turned
 from piquet_env.cards import Card, CardMask
 from piquet_env.engine.bits import above, bit, count, has, lowest, rank_index, suit_index, suit_of, wide
 from piquet_env.engine.chance import fork
-from piquet_env.engine.jit import kernel
-from piquet_env.engine.play import LAST_TRICK, beats, playable, trick_bonus
+from piquet_env.engine.jit import inlined, kernel
+from piquet_env.engine.play import LAST_TRICK, beats, playable
 from piquet_env.engine.score import PIQUE, PIQUE_AT
 
-Node = tuple[CardMask, CardMask, int, int, int]  # a, b, tricks of each, pique
-_FAR = 999
+Node = tuple[CardMask, CardMask, int, int, int]  # a, b, tricks of each, tally
+_FAR = 10**8
 _SUIT_KEY_BITS, _AHEAD_BITS, _PIQUE_BITS, _MOST_AHEAD = 12, 5, 6, 13
 _FRAME = (
-    *("a", "b", "won_a", "won_b", "pique"),  # the node
+    *("a", "b", "won_a", "won_b", "tally"),  # the node
     "target",  # the value that it is tested against
     "key",
     *("lower", "upper"),  # the bounds known on entry
@@ -44,6 +44,7 @@ class Memory(NamedTuple):
     frames: np.ndarray
     nodes: np.ndarray  # [1]: trick-start nodes visited, those answered by a bound or the table included
     counting: CardMask
+    stakes: Stakes = FOR_POINTS
 
     @staticmethod
     def new(counting: CardMask, bits: int = 16) -> "Memory":
@@ -51,49 +52,31 @@ class Memory(NamedTuple):
         return Memory(suit_facts(counting), np.zeros(1 << bits, _ENTRY), frames, np.zeros(1, np.int64), int(counting))
 
 
-@kernel
-def pique_needed(mine: int, theirs: int) -> int:
-    """`pique` from my side, given the scores in this deal."""
-    if theirs == 0 and 0 < mine < PIQUE_AT:
-        return PIQUE_AT - mine
-    return theirs - PIQUE_AT if mine == 0 and 0 < theirs < PIQUE_AT else 0
-
-
-@kernel
-def _earn(pique: int, scores: bool) -> tuple[int, int]:
-    """What one point is worth to the side that `pique` is seen from, and `pique` after it."""
-    if not scores:
-        return 0, pique
-    return (1 + PIQUE, 0) if pique == 1 else (1, max(0, pique - 1))
-
-
-@kernel
-def _bonus(mine: int, theirs: int) -> int:
-    return trick_bonus(mine, theirs, -1) - trick_bonus(theirs, mine, -1)
-
-
-@kernel
-def _answer(node: Node, lead: Card, reply: Card, counting: CardMask) -> tuple[int, bool, Node]:
+@inlined
+def _answer(node: Node, lead: Card, reply: Card, counting: CardMask, stakes: Stakes) -> tuple[int, bool, Node]:
     """The leader's gain from a reply, whether he keeps the lead, and the next node. The lead is already scored."""
-    a, b, won_a, won_b, pique = node
+    a, b, won_a, won_b, tally = node
     a, b = a & ~bit(lead), b & ~bit(reply)
     keeps_lead, gain = not beats(reply, lead), 0
     if keeps_lead:
         won_a += 1
     else:
         a, b, won_a, won_b = b, a, won_b + 1, won_a
-        gain, pique = _earn(-pique, has(counting, reply))
+        gain, tally = earn(turned(tally, stakes), has(counting, reply), stakes)
     if a == 0:
-        gain += LAST_TRICK * _earn(pique, True)[0] + _bonus(won_a, won_b)
-    if abs(pique) > count((a if pique > 0 else b) & counting) + LAST_TRICK:
-        pique = 0
-    return (gain if keeps_lead else -gain), keeps_lead, (a, b, won_a, won_b, pique)
+        last, tally = earn(tally, True, stakes)
+        gain += last + earn_bonus(tally, won_a, won_b, stakes)
+    if len(stakes.worth):
+        a = 0 if is_decided(tally, stakes) else a
+    elif abs(tally) > count((a if tally > 0 else b) & counting) + LAST_TRICK:
+        tally = 0
+    return (gain if keeps_lead else -gain), keeps_lead, (a, b, won_a, won_b, tally)
 
 
-@kernel
-def _trick(node: Node, lead: Card, reply: Card, counting: CardMask) -> tuple[int, bool, Node]:
-    led, pique = _earn(node[4], has(counting, lead))
-    gain, keeps_lead, after = _answer((node[0], node[1], node[2], node[3], pique), lead, reply, counting)
+@inlined
+def _trick(node: Node, lead: Card, reply: Card, counting: CardMask, stakes: Stakes) -> tuple[int, bool, Node]:
+    led, tally = earn(node[4], has(counting, lead), stakes)
+    gain, keeps_lead, after = _answer((node[0], node[1], node[2], node[3], tally), lead, reply, counting, stakes)
     return led + gain, keeps_lead, after
 
 
@@ -112,27 +95,30 @@ def _key(node: Node, one: int, two: int, three: int, four: int) -> int:
     return (key << 2) | ((won_a == 0) << 1) | (won_b == 0)  # who can still be capotted
 
 
-@kernel
-def _survey(node: Node, suits: np.ndarray, counting: CardMask) -> tuple[int, int, int]:
+@inlined
+def _survey(node: Node, suits: np.ndarray, counting: CardMask, stakes: Stakes) -> tuple[int, int, int]:
     """The node's key, and bounds from the tricks that each side is sure of."""
     a, b, won_a, won_b, pique = node
     one, two = suits[place_of(a, b, 0)], suits[place_of(a, b, 1)]
     three, four = suits[place_of(a, b, 2)], suits[place_of(a, b, 3)]
+    if len(stakes.worth):  # the bounds are on the difference in points, which says little of a match
+        key = _key((a, b, won_a, won_b, 0), one.key, two.key, three.key, four.key)
+        return fork(fork(key, pique), stakes.salt), -_FAR, _FAR
     left, mine = count(a), count(a & counting)
 
     cash = wide(one.cash) + two.cash + three.cash + four.cash
     cashed = wide(one.cash_points) + two.cash_points + three.cash_points + four.cash_points
     if cash == left:
-        value = mine + LAST_TRICK + _bonus(won_a + left, won_b) + (PIQUE if pique > 0 else 0)
+        value = mine + LAST_TRICK + bonus(won_a + left, won_b) + (PIQUE if pique > 0 else 0)
         return 0, value, value
     cashed += 1 if mine > cashed else 0  # he leads once more
-    lower = cashed - min(left - cash, count(b & counting)) - LAST_TRICK + _bonus(won_a + cash, won_b + left - cash)
+    lower = cashed - min(left - cash, count(b & counting)) - LAST_TRICK + bonus(won_a + cash, won_b + left - cash)
     lower += PIQUE if 0 < pique <= cashed else -PIQUE if pique < 0 and cashed == 0 else 0
 
     sure = max(
         wide(one.sure) + two.sure + three.sure + four.sure, one.stopped | two.stopped | three.stopped | four.stopped
     )
-    upper = min(mine, left - max(0, sure - 1)) + LAST_TRICK + _bonus(won_a + left - sure, won_b + sure)
+    upper = min(mine, left - max(0, sure - 1)) + LAST_TRICK + bonus(won_a + left - sure, won_b + sure)
     upper -= wide(one.sure_points) + two.sure_points + three.sure_points + four.sure_points
     upper += PIQUE if pique > 0 else 0
 
@@ -177,14 +163,14 @@ def _entry(transpositions: np.ndarray, key: int) -> Any:
 @kernel
 def _test(node: Node, target: int, memory: Memory) -> int:
     """A lower bound on the node's value that reaches `target`, or an upper bound below it."""
-    suits, transpositions, frames, nodes, counting = memory
+    suits, transpositions, frames, nodes, counting, stakes = memory
     depth = 0
     while True:
         # Enter `node`: answer it at once, or give it a frame.
         value, answered = 0, True
         if node[0]:
             nodes[0] += 1
-            key, lower, upper = _survey(node, suits, counting)
+            key, lower, upper = _survey(node, suits, counting, stakes)
             if lower < target <= upper:
                 known = _entry(transpositions, key)
                 if known.key == key:
@@ -192,7 +178,7 @@ def _test(node: Node, target: int, memory: Memory) -> int:
             value, answered = (lower if lower >= target else upper), not lower < target <= upper
             if not answered:
                 frame = frames[depth]
-                frame.a, frame.b, frame.won_a, frame.won_b, frame.pique = node
+                frame.a, frame.b, frame.won_a, frame.won_b, frame.tally = node
                 frame.target, frame.key, frame.lower, frame.upper = target, key, lower, upper
                 frame.leads, frame.replies, frame.best = _distinct(node[0], node[1], suits), 0, -_FAR
                 depth += 1
@@ -219,7 +205,9 @@ def _test(node: Node, target: int, memory: Memory) -> int:
             frame.replies, frame.worst = playable(b, frame.lead) & _distinct(b, a, suits), _FAR
         reply = _next_reply(frame.replies, a, b, frame.lead, suits)
         frame.replies &= ~bit(reply)
-        gain, keeps_lead, node = _trick((a, b, frame.won_a, frame.won_b, frame.pique), frame.lead, reply, counting)
+        gain, keeps_lead, node = _trick(
+            (a, b, frame.won_a, frame.won_b, frame.tally), frame.lead, reply, counting, stakes
+        )
         frame.gain, frame.keeps_lead = gain, keeps_lead
         target = frame.target - gain if keeps_lead else gain - frame.target + 1
 
@@ -242,7 +230,7 @@ def _lead_value(node: Node, lead: Card, guess: int, memory: Memory) -> int:
     while replies:
         reply = _next_reply(replies, a, b, lead, memory.suits)
         replies &= ~bit(reply)
-        gain, keeps_lead, after = _trick(node, lead, reply, memory.counting)
+        gain, keeps_lead, after = _trick(node, lead, reply, memory.counting, memory.stakes)
         sign = 1 if keeps_lead else -1
         if worst < _FAR:
             target = worst - gain if keeps_lead else gain - worst + 1
@@ -256,7 +244,7 @@ def _lead_value(node: Node, lead: Card, guess: int, memory: Memory) -> int:
 @kernel
 def card_values(mover: Node, led: Card, memory: Memory, out: np.ndarray) -> None:
     """The value to the player to move of each legal card. `mover` is from his side; `led` is -1 if he leads."""
-    mine, theirs, my_tricks, their_tricks, pique = mover
+    mine, theirs, my_tricks, their_tricks, tally = mover
     theirs |= bit(led) if led >= 0 else 0
     legal, distinct, value = playable(mine, led), _distinct(mine, theirs, memory.suits), 0
     while legal:
@@ -264,8 +252,8 @@ def card_values(mover: Node, led: Card, memory: Memory, out: np.ndarray) -> None
         if has(distinct, card) and led < 0:
             value = _lead_value(mover, card, value, memory)
         elif has(distinct, card):
-            node = (theirs, mine, their_tricks, my_tricks, -pique)
-            gain, keeps_lead, after = _answer(node, led, card, memory.counting)
+            node = (theirs, mine, their_tricks, my_tricks, turned(tally, memory.stakes))
+            gain, keeps_lead, after = _answer(node, led, card, memory.counting, memory.stakes)
             sign = 1 if keeps_lead else -1
             value = -gain - sign * node_value(after, sign * (-value - gain), memory)
         out[card] = value

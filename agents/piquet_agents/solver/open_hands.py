@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.solver.alphabeta import Memory, Node, card_values, node_value, pique_needed
+from piquet_agents.solver.alphabeta import Memory, Node, card_values, node_value
+from piquet_agents.solver.tally import pique_needed
 from piquet_env.cards import Card, card_name, cards_in, mask_of, parse_card, parse_cards
 from piquet_env.config import Config
 from piquet_env.engine.play import playable

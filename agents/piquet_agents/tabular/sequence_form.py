@@ -5,7 +5,7 @@ import json
 import os
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import combinations, permutations
 from pathlib import Path
@@ -25,16 +25,17 @@ from piquet_env.engine.jit import kernel
 from piquet_env.engine.match import collect
 from piquet_env.engine.observe import observe_seat, write_mask
 from piquet_env.engine.stamp import digest_of, stamp
-from piquet_env.engine.state import ELDER, OVER, YOUNGER, Game, blank_games
+from piquet_env.engine.state import BETWEEN_DEALS, ELDER, YOUNGER, Game, blank_games, side_of
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
 from piquet_env.files import cache_home
 from piquet_env.memory import require_memory
 
+_NO_WORTH = np.zeros((0, 0), np.int32)
 _BYTES_A_STATE = 200  # with its sequences and their games
 _BY_STATE = ("parent", "seat", "depth", "deal", "path")
 # A decision on the way down: its state, how many of its actions are tried, and each seat's sequence and decisions.
-_FRAME = np.dtype((np.record, [("state", "i8"), ("tried", "i8"), ("sequence", "i8", 2), ("depth", "i8", 2)]))
+FRAME = np.dtype((np.record, [("state", "i8"), ("tried", "i8"), ("sequence", "i8", 2), ("depth", "i8", 2)]))
 _LEAF = np.dtype((np.record, np.dtype([("elder", "i4"), ("younger", "i4"), ("points", "i4")], align=True)))
 
 
@@ -99,7 +100,7 @@ def _add_leaf(leaves: Leaves, elder: int, younger: int, points: int) -> bool:
 
 
 @kernel
-def _walk(
+def walk(
     deal: int,
     form: SequenceForm,
     index: Index,
@@ -107,18 +108,25 @@ def _walk(
     stack: np.ndarray,
     scratch: np.ndarray,
     leaves: Leaves,
+    worth: np.ndarray,
+    weight: int,
 ) -> bool:
-    """Visit every game of a deal, depth first. False if the index or the leaves are full."""
-    _open(games[0], form.packs, deal)
+    """Visit every end of the deal in `games[0]`, depth first. False if the index or the leaves are full.
+
+    `worth` is elder's, by the points that he and younger go on to score. If it is empty, he gets the game's reward.
+    """
+    first, second = side_of(games[0], ELDER), side_of(games[0], YOUNGER)
     for seat in range(2):
         stack[0].sequence[seat], stack[0].depth[seat] = seat, 0
     level, arriving = 0, True
     while level >= 0:
         game, frame = games[level], stack[level]
         seat = wide(game.turn)
-        if game.phase == OVER:
+        if game.phase >= BETWEEN_DEALS:
             form.games[0] += 1
-            if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], int(collect(game, 0, 1.0))):
+            gains = game.points[first] - games[0].points[first], game.points[second] - games[0].points[second]
+            won = wide(worth[gains[0], gains[1]]) if len(worth) else int(collect(game, 0, 1.0))
+            if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], weight * won):
                 return False
         elif arriving:
             known = index.size[0]
@@ -131,7 +139,7 @@ def _walk(
                 form.deal[state] = deal
                 for step in range(form.path.shape[1]):
                     form.path[state, step] = stack[step].tried - 1 if step < level else -1
-        arriving = game.phase != OVER and frame.tried < count_legal(game)
+        arriving = game.phase < BETWEEN_DEALS and frame.tried < count_legal(game)
         if not arriving:
             level -= 1
             continue
@@ -143,6 +151,21 @@ def _walk(
         stack[level].depth[seat] += 1
         frame.tried += 1
     return True
+
+
+@kernel
+def _walk_deal(
+    deal: int,
+    form: SequenceForm,
+    index: Index,
+    games: np.ndarray,
+    stack: np.ndarray,
+    scratch: np.ndarray,
+    leaves: Leaves,
+    no_worth: np.ndarray,
+) -> bool:
+    _open(games[0], form.packs, deal)
+    return walk(deal, form, index, games, stack, scratch, leaves, no_worth, 1)
 
 
 @kernel
@@ -169,8 +192,8 @@ def shown(form: SequenceForm, states: np.ndarray, config: Config) -> tuple[np.nd
     return observations, masks.view(bool)
 
 
-def _new_leaves(slots: int) -> Leaves:
-    return Leaves(np.empty(slots, np.int32), np.empty(slots * 3 // 4, _LEAF), np.zeros(1, np.int64))
+def new_leaves(slots: int) -> Leaves:
+    return Leaves(np.full(slots, -1, np.int32), np.empty(slots * 3 // 4, _LEAF), np.zeros(1, np.int64))
 
 
 def _fitted(form: SequenceForm, index: Index) -> SequenceForm:
@@ -180,8 +203,8 @@ def _fitted(form: SequenceForm, index: Index) -> SequenceForm:
     return form._replace(keys=index.keys, first=index.first, **longer)
 
 
-def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
-    deals, index, longest = all_deals(config), Index.new(), longest_game(config)
+def empty_form(index: Index, packs: np.ndarray, longest: int) -> SequenceForm:
+    """For `walk` to fill. `longest` is the most decisions on the way to a state."""
     words, bytes_ = np.empty(0, np.int32), np.empty(0, np.int8)
     form = SequenceForm(
         keys=index.keys,
@@ -190,36 +213,47 @@ def build(config: Config, progress: Callable[[float], None] | None = None) -> Se
         seat=bytes_,
         depth=bytes_,
         deal=words,
-        path=np.empty((0, longest - 1), np.int8),
+        path=np.empty((0, longest), np.int8),
         elder=words,
         younger=words,
         points=words,
-        packs=deals.reshape(-1, 32),
+        packs=packs,
         games=np.zeros(1, np.int64),
     )
-    form, leaves, orders = _fitted(form, index), _new_leaves(2**10), deals.shape[1]
-    games, stack = blank_games(config, longest + 1), np.zeros(longest + 1, _FRAME)
+    return _fitted(form, index)
+
+
+def used_entries(leaves: Leaves) -> list[np.ndarray]:
+    used = leaves.entries[: leaves.size[0]]
+    return [used[name][used["points"] != 0] for name in _LEAF.names or ()]
+
+
+def finished_form(form: SequenceForm, index: Index, entries: Iterable[np.ndarray]) -> SequenceForm:
+    by_state = [each[: index.size[0] + (each is index.first)].copy() for each in form[:7]]
+    return SequenceForm(*by_state, *entries, form.packs, form.games)  # type: ignore[call-arg]
+
+
+def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+    deals, index, longest = all_deals(config), Index.new(), longest_game(config)
+    form, leaves, orders = empty_form(index, deals.reshape(-1, 32), longest - 1), new_leaves(2**10), deals.shape[1]
+    games, stack = blank_games(config, longest + 1), np.zeros(longest + 1, FRAME)
     seen, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
     while (hands := len(columns[0])) < len(deals):
         leaves.slots[:], leaves.size[0], counted = -1, 0, form.games[0]
         dealt = range(hands * orders, (hands + 1) * orders)
-        if not all(_walk(deal, form, index, games, stack, seen, leaves) for deal in dealt):
+        if not all(_walk_deal(deal, form, index, games, stack, seen, leaves, _NO_WORTH) for deal in dealt):
             # These hands are walked again, with more room. The states that they have added stay.
             form.games[0] = counted
             if leaves.size[0] == len(leaves.entries):
-                leaves = _new_leaves(4 * len(leaves.slots))
+                leaves = new_leaves(4 * len(leaves.slots))
             else:
                 form = _fitted(form, index := index.doubled())
             continue
-        used = leaves.entries[: leaves.size[0]]
-        used = used[used["points"] != 0]
-        for column, name in zip(columns, _LEAF.fields or (), strict=True):
-            column.append(used[name].copy())
+        for column, entries in zip(columns, used_entries(leaves), strict=True):
+            column.append(entries)
         if progress:
             progress((hands + 1) / len(deals))
-    size = index.size[0]
-    by_state = [each[: size + (each is index.first)].copy() for each in form[:7]]
-    return SequenceForm(*by_state, *map(np.concatenate, columns), form.packs, form.games)  # type: ignore[call-arg]
+    return finished_form(form, index, map(np.concatenate, columns))
 
 
 def cache_path(config: Config) -> Path:
@@ -234,7 +268,7 @@ def _checksums(tensors: dict[str, np.ndarray]) -> dict[str, list]:
 
 def engine_stamp(config: Config) -> str:
     """It changes with any rule that the walk meets."""
-    return digest_of(stamp(_walk), stamp(positions), blank_games(config).tobytes(), all_deals(config).tobytes())
+    return digest_of(stamp(_walk_deal), stamp(positions), blank_games(config).tobytes(), all_deals(config).tobytes())
 
 
 def sequence_form(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:

@@ -13,33 +13,25 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.belief.deduction import (
-    CLUE,
     SINKS,
-    discard_chance,
-    may_have_discarded,
-    must_have_drawn,
-    read_clues,
-    unplaced,
 )
 from piquet_agents.belief.hands import possible_hands, spaced
-from piquet_agents.belief.observation import entry, own_seat
-from piquet_agents.belief.sampled_games import Worlds, earlier_decisions, replay_with
+from piquet_agents.belief.proposals import POWER, proposed
+from piquet_agents.belief.sampled_games import Worlds, earlier_decisions
 from piquet_agents.evaluation.responder.oracles import Asking, Oracle
 from piquet_agents.evaluation.responder.tree import Rows, let_target_move
 from piquet_agents.positions import joined, shown_to_movers
 from piquet_env.actions import FIRST_DISCARD
-from piquet_env.cards import CardMask, cards_in
+from piquet_env.cards import cards_in
 from piquet_env.config import Config
-from piquet_env.engine.bits import bit, count, gather, nth
-from piquet_env.engine.chance import fork, fraction
-from piquet_env.engine.holdings import point_suit
+from piquet_env.engine.bits import gather
+from piquet_env.engine.chance import fork
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, EXCHANGE, OVER, Game, blank_game, blank_games
+from piquet_env.engine.state import ELDER, EXCHANGE, OVER, blank_game, blank_games
 from piquet_env.engine.step import begin
-from piquet_env.layout import OWN, ROUNDS, SEAT
+from piquet_env.layout import OWN, SEAT
 
 _MOST_DEALS_LISTED = 2000
-_POWER = 0.9  # flattens the proposals, whose model of an opponent is only a rule of thumb
 _SURPRISE = 1e-4  # the weight left to a move that the target would not make, so that some game is always left
 _PRIOR_SAMPLES = 2.0  # what the proposals' own weights count for, so that a hand is not ruled out by chance
 _BATCHES = 6  # of proposals, at most, in one top-up
@@ -97,58 +89,6 @@ def followed(
     return Posterior(rows.games, before.weights[rows.world] * rows.reach, before.squares[rows.world] * rows.reach**2)
 
 
-@kernel
-def _draw_subset(
-    cards: CardMask, size: int, kept: bool, hand: CardMask, elder: bool, key: int, sums: np.ndarray
-) -> tuple[CardMask, float]:
-    """Some of these cards, and the chance of drawing just those: his discards or, if `kept`, his draws.
-
-    Each is drawn in proportion to the product of its cards' odds. `sums[i, n]` sums that over the subsets of `n`
-    among the first `i` cards, and the last column holds the odds.
-    """
-    point, length = point_suit(hand), count(cards)
-    for chosen in range(size + 1):
-        sums[0, chosen] = chosen == 0
-    for place in range(length):
-        chance = discard_chance(nth(cards, place), hand, point, elder)
-        odds = sums[place, -1] = (1 / (1 - chance) if kept else chance) ** _POWER
-        for chosen in range(size + 1):
-            sums[place + 1, chosen] = sums[place, chosen] + (odds * sums[place, chosen - 1] if chosen else 0.0)
-    subset, chance = 0, 1 / sums[length, size]
-    for place in range(length - 1, -1, -1):
-        left = size - count(subset)
-        if left and fraction(fork(key, place)) * sums[place + 1, left] >= sums[place, left]:
-            subset, chance = subset | bit(nth(cards, place)), chance * sums[place, -1]
-    return subset, chance
-
-
-@kernel
-def _propose(
-    seen: np.ndarray,
-    blank: Game,
-    hands: np.ndarray,
-    key: int,
-    clues: np.ndarray,
-    sums: np.ndarray,
-    scratch: np.ndarray,
-    worlds: Worlds,
-    weights: np.ndarray,
-) -> None:
-    """A game for each of his hands. Its weight is divided by the chance of its exchange, or is 0 if it cannot be."""
-    read_clues(seen, blank, clues)
-    pool, draws, elder = unplaced(seen, blank), entry(seen, 1, SEAT.draws), own_seat(seen, blank) != ELDER
-    for row in range(len(hands)):
-        hand, own_key = hands[row], fork(key, row)
-        known = must_have_drawn(hand, seen)
-        out, first = _draw_subset(
-            may_have_discarded(hand, seen, pool), draws, False, hand, elder, fork(own_key, 4), sums
-        )
-        drawn, second = _draw_subset(hand & ~known, draws - count(known), True, hand, elder, fork(own_key, 5), sums)
-        his, script = (hand, out, known | drawn), worlds.packs[row : row + 1]
-        fits = replay_with(worlds.games[row], seen, his, clues, SINKS, own_key, script, worlds.moves[row], scratch)
-        weights[row] = weights[row] / (first * second) if fits else 0.0
-
-
 def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.ndarray]:
     """In each game, the target's chance of his discards, or else of all his other moves."""
     earlier = earlier_decisions(worlds, own=False)
@@ -167,13 +107,12 @@ def topped_up(before: Posterior, seen: np.ndarray, target: Oracle, wanted: int, 
     """
     config, blank, parts = target.config, blank_game(target.config), [before]
     hands, odds = possible_hands(seen, blank, SINKS, True)
-    odds **= _POWER
-    buffers = np.zeros(ROUNDS, CLUE), np.empty((33, 10)), seen.copy()
+    odds **= POWER
     left = wanted
     for batch in range(_BATCHES):
-        which, worlds = spaced(odds / odds.sum(), wanted, fork(key, 2 * batch)), Worlds.blank(config, wanted)
+        which = spaced(odds / odds.sum(), wanted, fork(key, 2 * batch))
         weights = 1 / odds[which]
-        _propose(seen, blank, hands[which], fork(key, 2 * batch + 1), *buffers, worlds, weights)
+        worlds = proposed(seen, config, hands[which], weights, fork(key, 2 * batch + 1))
         played = (yield from _likelihoods(worlds, False, target)) * (weights > 0)
         if not played.any():
             continue
@@ -181,7 +120,7 @@ def topped_up(before: Posterior, seen: np.ndarray, target: Oracle, wanted: int, 
         kept = np.flatnonzero(played >= 10 * _SURPRISE * played.max())
         worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
         weights = weights[kept] * played[kept] * (yield from _likelihoods(worlds, True, target))
-        prior = odds[which[kept]] ** (1 / _POWER - 1) * played[kept]
+        prior = odds[which[kept]] ** (1 / POWER - 1) * played[kept]
         weights += _PRIOR_SAMPLES * prior / prior.sum() * (weights @ weights) / weights.sum()
         parts.append(Posterior(worlds.games, weights, weights**2))
         if (left := left - len(kept)) < wanted / 3:

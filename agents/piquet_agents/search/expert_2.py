@@ -1,0 +1,152 @@
+"""`expert`: the shipped network and search, playing to the score.
+
+Discards are raced in playouts. Calls are the network's, but for those that it sinks. Cards are chosen by the solver,
+against the hands that the network would have played so; the last few, by an equilibrium between both ranges.
+"""
+
+import numpy as np
+
+from piquet_agents.base import Policy, digest
+from piquet_agents.belief.hands import Belief, belief_from
+from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, ASKED_POINT, ASKED_SET, question
+from piquet_agents.discard_modes import in_mode
+from piquet_agents.neural.agent import NetworkAgent, softened
+from piquet_agents.neural.shipped import selfplay
+from piquet_agents.positions import shown_to_movers
+from piquet_agents.search.analyst import STEPS_A_POINT, Analyst
+from piquet_agents.search.expert import prior
+from piquet_agents.search.playouts import call_in_full, lead_of
+from piquet_agents.solver.endings import Range, equilibrium
+from piquet_agents.threads import cores, in_threads
+from piquet_env.actions import FIRST_DISCARD, PASS
+from piquet_env.config import Config
+from piquet_env.engine.bits import gather, wide
+from piquet_env.engine.chance import fork
+from piquet_env.engine.drive import observe_many
+from piquet_env.engine.jit import kernel
+from piquet_env.engine.step import apply
+from piquet_env.errors import real, whole
+from piquet_env.layout import OWN
+
+_RANGE = 16  # hands for each player in an ending
+_OWN_HAND = 0.02  # the least weight of its real hand in its own range
+_NEGLIGIBLE = 0.02  # a chance that is only the solver's remaining error
+_MIXING = 0.03  # in points: cards that are worth about the same are mixed, so that they tell less
+_DOUBT = 3  # standard errors by which a playout must show that the score calls for another call
+_DISCARDS_KEPT = 20_000
+
+
+@kernel
+def _declared(worlds: np.ndarray, calls: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
+    """The mover's lead at the end of the declarations, if after each call both call in full."""
+    game = spare[0]
+    for place in range(len(calls)):
+        for world in range(len(worlds)):
+            spare[0] = worlds[world]
+            seat = wide(game.turn)
+            apply(game, calls[place])
+            call_in_full(game)
+            out[place, world] = lead_of(game, seat)
+
+
+class Expert(Policy):
+    """Its probabilities depend on its seed and the observation alone."""
+
+    cheap = False
+
+    def __init__(
+        self,
+        network: NetworkAgent,
+        seed: int | None,
+        samples: int,
+        trust: float,
+        threads: int,
+        secrecy: float,
+        ending: int,
+    ):
+        super().__init__(network.config, seed)
+        self.network, self.analyst = network, Analyst(network.config, whole("samples", samples, 1, 10_000), network)
+        self.trust, self.threads = real("trust", trust), whole("threads", threads, 0, 1024) or cores()
+        self.secrecy, self.ending = real("secrecy", secrecy, -1), whole("ending", ending, 0, 5)
+        self._discards: dict[int, int] = {}  # with `discard="cards"`, each pick asks again
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        chances, open_rows = masks.astype(np.float64), np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
+
+        def work(place: int) -> None:
+            seen, legal = observations[row := open_rows[place]], np.flatnonzero(masks[row])
+            chances[row, legal] = self.chances(belief_from(seen, self.config, True), legal)
+
+        in_threads(work, len(open_rows), self.threads)
+        return chances
+
+    def chances(self, belief: Belief, legal: np.ndarray) -> np.ndarray:
+        seen, asked, key = belief.seen, question(belief.seen), fork(self.key, digest(belief.seen) >> 1)
+        if asked == ASKED_DISCARD:
+            return legal == self._discard(belief, legal, key)
+        if asked < ASKED_LEAD:
+            return legal == self._call(belief, legal, key)
+        if (
+            int(gather(seen, OWN.hand)).bit_count() <= self.ending
+            and (chances := self._ending(belief, key)[legal]).any()
+        ):
+            return chances / chances.sum()
+        merits = self.analyst.cards(belief, legal, key, hurried=True).means
+        return softened((merits + self.trust * np.log(prior(self.network, seen, legal) + 1e-4))[None], _MIXING)[0]
+
+    def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
+        name = key ^ hash(legal.tobytes())
+        if (action := self._discards.get(name)) is None:
+            if len(self._discards) >= _DISCARDS_KEPT:
+                self._discards.clear()
+            action = self._discards[name] = self.analyst.best_discards(belief, legal, key)[0]
+        return action
+
+    def _call(self, belief: Belief, legal: np.ndarray, key: int) -> int:
+        usual, games = int(prior(self.network, belief.seen, legal).argmax()), 8 * self.analyst.samples
+        if self.analyst.to_the_score:
+            valued = self.analyst.played_out(belief, legal, games, fork(key, 1))
+            gains = valued.means - valued.means[usual] - _DOUBT * valued.errors(usual)
+            if gains.max() > self.trust:
+                return legal[gains.argmax()]
+        if ASKED_POINT <= question(belief.seen) <= ASKED_SET and legal[0] == PASS and self.secrecy >= 0:
+            worlds, leads = belief.worlds(games, key).games, np.empty((2, games))
+            _declared(worlds, legal[[0, -1]], worlds[:1].copy(), leads)
+            if np.abs(leads[1] - leads[0]).mean() <= self.secrecy:
+                return PASS
+        return legal[usual]
+
+    def _ending(self, belief: Belief, key: int) -> np.ndarray:
+        """[32]. Its own range is the one that the opponent would see if he held his likeliest hand."""
+        seen, (other, _) = belief.seen, self.analyst.range(belief, _RANGE, key)
+        likeliest = np.flatnonzero(belief.hands == other.hands[other.weights.argmax()])
+        start = belief.worlds(1, key, likeliest).games
+        own = self.analyst.range(belief_from(_shown_to_other(start, self.config), self.config, True), _RANGE, key)[0]
+        real_one = own.hands == (hand := gather(seen, OWN.hand))
+        weight = max(_OWN_HAND, own.weights[real_one].sum())
+        own = Range(np.append(hand, own.hands[~real_one]), np.append(weight, own.weights[~real_one]))
+        worth = (STEPS_A_POINT * self.analyst.worth_in_play(seen)).round()
+        found, chances = equilibrium(start, own, other, worth, len(seen)), np.zeros(FIRST_DISCARD)
+        chances[shown_to_movers(start, self.config, FIRST_DISCARD)[1][0]] = found * (found >= _NEGLIGIBLE)
+        return chances
+
+
+def _shown_to_other(game: np.ndarray, config: Config) -> np.ndarray:
+    """In a sampled game the observer is player 0."""
+    seen = np.empty((1, config.observation_size), np.int8)
+    observe_many(game, np.ones(1, np.int64), seen)
+    return seen[0]
+
+
+def expert(
+    config: Config,
+    seed: int | None = 0,
+    samples: int = 48,
+    trust: float = 0.15,
+    threads: int = 0,
+    secrecy: float = 0.02,
+    ending: int = 4,
+) -> Policy:
+    config.require_two_players("search")
+    network: NetworkAgent = selfplay(config.but(discard="set"), seed, temperature=1)  # type: ignore[assignment]
+    return in_mode(Expert(network, seed, samples, trust, threads, secrecy, ending), config)
