@@ -4,7 +4,8 @@ import argparse
 from typing import Any
 
 from piquet_agents.evaluation.inspection import inspect_policy
-from piquet_cli.shared import add_json, add_options, add_seed, options_of, progress_bar, seat
+from piquet_agents.play.story import seat_named
+from piquet_cli.shared import add_json, add_options, add_seed, options_of, progress_bar
 from piquet_env.config import Config
 from piquet_env.layout import QUESTIONS
 
@@ -14,7 +15,7 @@ _ACTIONS_SHOWN = 6
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("agent", metavar="AGENT", help="a name, a file or module:factory")
     parser.add_argument("--hand", default="", metavar="CARDS", help="only where he holds all these, as in '9C TC'")
-    parser.add_argument("--seat", type=seat, help="only elder or younger")
+    parser.add_argument("--seat", type=seat_named, help="only elder or younger")
     parser.add_argument("--question", type=str.lower, metavar="X", help=f"only one of {', '.join(QUESTIONS)}")
     parser.add_argument("--limit", type=int, default=20, metavar="N", help="positions to show (default 20; 0 for all)")
     parser.add_argument(

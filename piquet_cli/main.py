@@ -25,8 +25,9 @@ COMMANDS = {
     "export": "write a reduced pack's game for other solvers",
     "advise": "the best discard, call or card, and the odds of each hidden card",
     "play": "play against an agent, in the terminal or a browser",
-    "warm": "compile every kernel ahead of use, for an image or a cluster",
     "replay": "check recorded games, and show one as text, a GIF or a web page",
+    "review": "go through one player's decisions in a recorded game, and say what each cost",
+    "warm": "compile every kernel ahead of use, for an image or a cluster",
 }
 
 

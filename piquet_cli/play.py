@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 import webbrowser
 from contextlib import suppress
@@ -34,21 +35,31 @@ def _session(arguments: argparse.Namespace) -> Session:
     return Session.resume(arguments.resume or latest_save(), arguments.agent, arguments.record)
 
 
-def _serve(session: Session, arguments: argparse.Namespace) -> None:
-    with Server(session, arguments.port) as server:
-        print(f"Play at {server.url} (Ctrl-C stops)", flush=True)
-        screen = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-        if screen and not arguments.no_browser:
-            webbrowser.open(server.url)
-        server.serve_forever()
+def _serve(session: Session, arguments: argparse.Namespace) -> str:
+    """Until Ctrl-C. It gives the command that goes on."""
+    with Server(session, arguments.port, ["--no-browser"] * arguments.no_browser) as server:
+        with suppress(KeyboardInterrupt):
+            print(f"Play at {server.url} (Ctrl-C stops)", flush=True)
+            screen = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+            if screen and not arguments.no_browser:
+                webbrowser.open(server.url)
+            server.serve_forever()
+        return server.command
 
 
 def run(arguments: argparse.Namespace) -> None:
     session = _session(arguments)
-    with suppress(KeyboardInterrupt, EOFError):
-        if arguments.web:
-            _serve(session, arguments)
-        else:
+    if arguments.web:
+        command = _serve(session, arguments)
+    else:
+        with suppress(KeyboardInterrupt, EOFError):
             Terminal(session).run()
+        command = session.command()
+    if session.warning and not session.game.is_over():
+        session.keep()
+    if session.warning:
+        raise PiquetError(session.warning)
     if not session.game.is_over():
-        print(f"\nSaved. Go on with: piquet play --resume {session.save}")
+        print(f"\nSaved. Go on with: {command}")
+    elif session.config.players == 2:
+        print(f"\nGo through your decisions with: {shlex.join(['piquet', 'review', str(session.save)])}")

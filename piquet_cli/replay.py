@@ -6,7 +6,7 @@ from typing import Any
 from piquet_cli.shared import add_json
 from piquet_env.errors import PiquetError, whole
 from piquet_env.files import check_writable
-from piquet_env.record import read_records
+from piquet_env.record import Record, read_records
 from piquet_env.render.replay import as_text, replay, write_gif, write_html
 
 
@@ -20,14 +20,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def run(arguments: argparse.Namespace) -> dict[str, Any]:
-    wanted, chosen, games = whole("--game", arguments.game, 1), None, 0
-    check_writable(arguments.gif, arguments.html, source=arguments.file)
-    for games, record in enumerate(read_records(arguments.file), start=1):
-        record.replay()
+def game_in(path: str, wanted: int, check_all: bool = False) -> tuple[Record, int]:
+    """The game with this number, and how many were read."""
+    chosen, games = None, 0
+    for games, record in enumerate(read_records(path), start=1):
         chosen = record if games == wanted else chosen
+        if check_all:
+            record.replay()
+        elif chosen:
+            break
     if chosen is None:
-        raise PiquetError(f"{arguments.file} has no game {wanted}: it holds {games}")
+        raise PiquetError(f"{path} has no game {wanted}: it holds {games}")
+    return chosen, games
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    wanted = whole("--game", arguments.game, 1)
+    check_writable(arguments.gif, arguments.html, source=arguments.file)
+    chosen, games = game_in(arguments.file, wanted, check_all=True)
     shown = replay(chosen, arguments.side)
     if arguments.gif:
         write_gif(shown, arguments.gif)

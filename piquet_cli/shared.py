@@ -1,6 +1,7 @@
 """The flags and the progress bar that several commands have."""
 
 import argparse
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,12 +13,12 @@ from rich.table import Table
 
 from piquet_agents.loading import read_settings
 from piquet_agents.workers import Workers
-from piquet_env.cards import RANKS, SUIT_NAMES, Card
 from piquet_env.errors import printable
 from piquet_env.rules import Rules
 
 
 def _rules(text: str) -> Any:
+    text = text.strip().lower()
     preset, _, changes = text.rpartition(":") if "=" in text else (text, "", "")
     if not changes:
         return preset
@@ -27,9 +28,9 @@ def _rules(text: str) -> Any:
 def _pack(text: str) -> Any:
     """A name, or the four fields as settings or as JSON."""
     if "=" not in text and ":" not in text:
-        return text
-    fields = read_settings(text.translate(str.maketrans(":", "=", "{}\"'")))
-    return fields | ({"ranks": str(fields["ranks"])} if "ranks" in fields else {})
+        return text.strip().upper() if text.strip()[:1].isdecimal() else _word(text)
+    fields = read_settings(text.lower().translate(str.maketrans(":", "=", "{}\"'")))
+    return fields | ({"ranks": str(fields["ranks"]).upper()} if "ranks" in fields else {})
 
 
 def number(text: str) -> int | float:
@@ -37,29 +38,28 @@ def number(text: str) -> int | float:
     return int(text) if text.isdecimal() else float(text)
 
 
-def seat(text: str) -> str:
-    """Younger is the dealer."""
-    return {"dealer": "younger", "non-dealer": "elder"}.get(word := text.strip().lower(), word)
+def _word(text: str) -> str:
+    return re.sub(r"[ -]", "_", text.strip().lower())
 
 
 def _number_or_word(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
+    return int(text) if text.isdecimal() else _word(text)
 
 
 _OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
     "rules": (str, "regency (default) or club; or changes, as in proof=challenge or club:melds=pairwise"),
-    "match": (str, "deal (default), hundred or rubicon"),
+    "match": (_word, "deal (default), hundred or rubicon"),
     "pack": (
         str,
         "full (default), twenty, small, eight or tiny; or any, as in suits=2,ranks=9TJQ,hand=2,elder_draws=1",
     ),
-    "discard": (str, "set (default) or cards"),
-    "declarations": (str, "choose (default) or auto"),
-    "reward": (str, "points (default), dense or win"),
+    "discard": (_word, "set (default) or cards"),
+    "declarations": (_word, "choose (default) or auto"),
+    "reward": (_word, "points (default), dense or win"),
     "elder": (_number_or_word, "who is elder first: a player (default 0) or random"),
     "stake": (float, "multiplies points (default 1)"),
-    "on_illegal": (str, "raise (default) or forfeit"),
-    "variant": (str, "piquet (default), normand, voleur or round_table"),
+    "on_illegal": (_word, "raise (default) or forfeit"),
+    "variant": (_word, "piquet (default), normand, voleur or round_table"),
     "players": (int, "at the round table, 3 to 7"),
     "tours": (int, "times round the round table (default 1)"),
 }
@@ -112,15 +112,6 @@ def table_of(headings: Sequence[str], *rows: Sequence[str]) -> Table:
     for row in rows:
         table.add_row(*map(printable, row))
     return table
-
-
-def odds_table(odds: dict[Card, float]) -> Table:
-    ranks = range(7, -1, -1)
-    rows = [
-        [SUIT_NAMES[suit], *(f"{100 * odds[card]:.0f}" if (card := suit * 8 + rank) in odds else "-" for rank in ranks)]
-        for suit in (3, 2, 0, 1)
-    ]
-    return table_of(["", *RANKS[::-1]], *rows)
 
 
 @contextmanager

@@ -4,34 +4,49 @@ import re
 
 from rich.text import Text
 
+from piquet_agents.play.prompts import SINKING, Option
 from piquet_agents.play.session import Session
-from piquet_cli.shared import console, odds_table
-from piquet_env.actions import PASS, action_name, parse_action
+from piquet_cli.advise import odds_table
+from piquet_cli.shared import console, table_of
+from piquet_env.actions import CALLS_OF, PASS, Action, action_name, calls_meant, parse_action
+from piquet_env.call_text import read_calls
 from piquet_env.cards import SUIT_SYMBOLS, SUITS, cards_text, parse_cards
-from piquet_env.errors import PiquetError, printable
+from piquet_env.errors import PiquetError, brief, printable
+from piquet_env.render.primer import how_to_play, terms
+from piquet_env.render.scene import Scene
 from piquet_env.render.text import table_text
 
 _COLOURS = {"C": "bold green", "D": "bold dark_orange", "H": "bold red", "S": "bold dodger_blue1"}
 _CARD = re.compile(r"\b([789TJQKA])([CDHS])\b")
-_HELP = """Type cards as AS, 10h, q♦ or king of clubs. For a call, type its number or its words; Enter takes the first.
-hint: what the agent would do    odds: where the hidden cards are    table: show it again    quit: save and stop"""
-_LESSONS = {
-    "carte_blanche": "You hold no jack, queen or king, which scores 10.",
-    "discard": "Put out weak cards and draw as many. Keep long suits, runs in a suit, and threes or fours of T to A.",
-    "point": "The point is your longest suit. The longer one scores its length; if level, the more pips.",
-    "sequence": "A sequence is a run in a suit. The better scores: tierce 3, quart 4, quint 15, and on to 18.",
-    "set": "A set is three or four alike, tens or higher. The better scores: trio 3, quatorze 14.",
-    "challenge": "A challenge makes your opponent show the cards that he declared.",
-    "lead": "There are no trumps. Leads and captures score 1 with a counting card, and most of the tricks 10.",
-    "follow": "Follow suit if you can. You need not win.",
-}
+_HELP = """Type cards as AS, 10h, q♦ or king of clubs. Enter makes the full call; a number is a call of so many cards.
+hint: what the agent would do    odds: where the hidden cards are    table: show it again    score: the score sheet
+rules: how to play    terms: the game's words    quit: save and stop"""
+
+
+def _call_typed(typed: str, asked: str, options: list[Option]) -> Action:
+    """The best that fits the words. A number is a size, so that it never means another number."""
+    if typed.lower() in ("", "y", "yes"):
+        return options[0].action
+    if typed.lower() == "n":
+        return PASS
+    calls = read_calls(typed)
+    said = calls[-1] if len(calls) == 1 or (len(calls) == 2 and calls[0].answer) else None
+    if said and (said.category or asked in CALLS_OF or said.size in (0, None)):
+        meant = calls_meant(said._replace(category=said.category or asked))
+        if said.answer and said.size is None:
+            return options[0].action
+        for option in options:
+            if option.action in meant and (said.suit is None or {card // 8 for card in option.cards} <= {said.suit}):
+                return option.action
+    raise PiquetError(f"{brief(typed)} is none of your choices: {', '.join(each.name for each in options)}")
 
 
 class Terminal:
     def __init__(self, session: Session):
         self.session, self.out = session, console()
-        self._told = 0
-        self._taught: set[str] = set()
+        self._told, self._sinking_told = 0, False
+        self._untaught = terms(session.config)
+        self._term = re.compile(rf"\b({'|'.join(self._untaught)})\b")
 
     def say(self, words: str, style: str = "") -> None:
         text, done = Text(style=style), 0
@@ -41,10 +56,47 @@ class Terminal:
             done = found.end()
         self.out.print(text.append(words[done:]))
 
+    def teach(self, words: str, style: str = "") -> None:
+        """Say it, and explain each term that he has not met."""
+        self.say(words, style)
+        for term in self._term.findall(words.lower()):
+            if meaning := self._untaught.pop(term, None):
+                self.say(f"    ({term}: {meaning})", "dim")
+
+    def _show(self, *tables: list[list[str]]) -> None:
+        for rows in filter(None, tables):
+            self.out.print(table_of(*rows))
+
+    def _tell(self, end: int) -> None:
+        for line in self.session.narrator.lines[self._told : end]:
+            self.teach(line, "yellow" if re.search(r" scores? \d|^Settlement|^The deal|^Bout", line) else "")
+        self._told = max(self._told, end)
+
     def _narrate(self) -> None:
-        for line in self.session.narrator.lines[self._told :]:
-            self.say(line, "yellow" if re.search(r" scores? \d|^Settlement|^The deal", line) else "")
-        self._told = len(self.session.narrator.lines)
+        narrator = self.session.narrator
+        for kind, scene, told in narrator.moments:
+            if kind != "trick":
+                self._tell(told)
+                self._show(scene.summary, scene.sheet if scene.sheet[1:] else [])
+        if self.session.game.is_over():
+            self._tell(max(at for at, line in enumerate(narrator.lines) if line.startswith("The deal: ")) + 1)
+            self._show(self.session.scene.summary, self.session.scene.sheet)
+        self._tell(len(narrator.lines))
+        if self.session.warning:
+            self.say(self.session.warning, "red")
+
+    def _offer(self, options: list[Option]) -> None:
+        def described(option: Option) -> str:
+            return ", ".join(filter(None, [option.name, cards_text(option.cards), option.worth]))
+
+        self.teach(f"  Enter: {described(options[0])}")
+        if not options[-1].sinks:
+            self.say("  Or type pass.")
+            return
+        self.teach("  Or sink, by typing a lesser call." + f" {SINKING}" * (not self._sinking_told), "dim")
+        self._sinking_told = True
+        for option in options[1:]:
+            self.say(f"      {described(option)}", "dim")
 
     def _prompt(self, asked: str) -> str:
         if asked == "discard":
@@ -53,29 +105,31 @@ class Terminal:
         if asked in ("lead", "follow"):
             legal = self.session.game.legal_actions()
             return "Your lead" if asked == "lead" else "Your card" + " (Enter plays the only one)" * (len(legal) == 1)
-        self.say("   ".join(f"{at}) {name}" for at, (_, name) in enumerate(self.session.calls, start=1)))
         return "Your call"
 
     def _move(self, asked: str, typed: str) -> None:
-        session, words = self.session, typed.lower()
+        session = self.session
         if asked == "discard":
-            cards = re.sub(r"^(discard|put out)\b", "", words).strip()
-            if not typed:
+            cards = re.sub(r"^(discard|put out)\b", "", typed.lower()).strip(" .")
+            if not cards:
                 raise PiquetError("type the cards to put out")
-            session.discard([] if cards in ("none", "nothing", "pass") else parse_cards(cards))
-        elif session.calls and (not typed or typed.isdecimal()):
-            if not 1 <= int(typed[:4] or 1) <= len(session.calls):
-                raise PiquetError(f"choose from 1 to {len(session.calls)}")
-            session.move(session.calls[int(typed[:4] or 1) - 1][0])
-        elif session.calls:
-            begun = [action for action, name in session.calls if name.startswith(words.removeprefix("a "))]
-            session.move(PASS if words in ("good", "no") else begun[0] if begun else parse_action(typed))
+            session.discard([] if cards in ("none", "nothing", "pass", "0", "keep all") else parse_cards(cards))
+        elif options := session.options:
+            session.move(_call_typed(typed, asked, options))
         elif typed:
             session.move(parse_action(typed, session.view.hand, session.config.pack_name))
         elif len(legal := session.game.legal_actions()) == 1:
             session.move(legal[0])
         else:
             raise PiquetError(f"type one of {', '.join(map(action_name, legal))}")
+
+    def _rules(self) -> None:
+        self.say("How to play", "bold")
+        for heading, text in how_to_play(self.session.config):
+            self.say(f"{heading}. {text}")
+
+    def _scores(self, scene: Scene) -> None:
+        self.say("   ".join(f"{each.name}: {each.total} (tricks {each.tricks})" for each in scene.places), "dim")
 
     def _aside(self, word: str) -> bool:
         """Answer what is not a move, if that is what was typed."""
@@ -89,6 +143,13 @@ class Terminal:
         elif word == "odds":
             odds = session.odds()
             self.out.print(odds_table(odds) if odds else "Odds are worked out only for two players.")
+        elif word in ("rules", "how to play"):
+            self._rules()
+        elif word == "terms":
+            self.say("\n".join(f"{term}: {meaning}" for term, meaning in terms(session.config).items()))
+        elif word == "score":
+            self._scores(session.scene)
+            self._show(session.scene.sheet)
         else:
             return False
         return True
@@ -97,11 +158,11 @@ class Terminal:
         """Ask until he moves; False if he quits."""
         asked, scene = self.session.view.asked or "", self.session.scene
         self.out.print()
-        self.say("   ".join(f"{each.name}: {each.total} (tricks {each.tricks})" for each in scene.places), "dim")
-        if asked not in self._taught:
-            self._taught.add(asked)
-            self.say(_LESSONS[asked], "dim")
+        self._scores(scene)
         self.say(f"Your hand: {cards_text(scene.places[0].cards)}")
+        self.teach(self.session.prompt)
+        if options := self.session.options:
+            self._offer(options)
         while (typed := input(f"{self._prompt(asked)}> ").strip()).lower() not in ("quit", "q", "exit"):
             try:
                 if not self._aside(typed.lower()):
@@ -114,8 +175,9 @@ class Terminal:
         return False
 
     def run(self) -> None:
-        self.say(f"{self.session.scene.title}, against {printable(self.session.agent_name)}.", "bold")
-        self.out.print(_HELP, style="dim")
+        self.say(f"{self.session.scene.title}, against {printable(self.session.agent_name)}.\n", "bold")
+        self._rules()
+        self.out.print(f"\n{_HELP}\n", style="dim")
         self._narrate()
         while not self.session.game.is_over() and self._turn():
             self._narrate()

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import combinations
 from typing import Any, TypeAlias
 
+from piquet_env.call_text import NUMBERS, SEQUENCE_NAMES, SET_NAMES, Said, read_calls
 from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_in, cards_text, mask_of, parse_cards
 from piquet_env.errors import PiquetError, brief, whole
 from piquet_env.packs import PACKS, name_of_pack, pack_called
@@ -30,10 +31,12 @@ CALLS: dict[Action, tuple[int, int]] = dict(
         start=FIRST_POINT,
     )
 )
-
-NUMBERS = ("none", "one", "two", "three", "four", "five", "six", "seven", "eight")
-SEQUENCE_NAMES = {3: "tierce", 4: "quart", 5: "quint", 6: "sixieme", 7: "septieme", 8: "huitieme"}
-SET_NAMES = {3: "trio", 4: "quatorze"}
+CALLS_OF = {
+    "point": range(FIRST_POINT, FIRST_SEQUENCE),
+    "sequence": range(FIRST_SEQUENCE, FIRST_SET),
+    "set": range(FIRST_SET, FIRST_DISCARD),
+}
+_BY_NAME: dict[str | None, Action] = {"carte blanche": CARTE_BLANCHE, "challenge": CHALLENGE}
 
 
 @cache
@@ -126,37 +129,33 @@ def action_name(action: Action, hand: Iterable[Card] | None = None, pack: PackOp
     return f"{SET_NAMES[size]} of {RANK_NAMES[height]}s"
 
 
-_SYNONYMS = (
-    {str(number): word for number, word in enumerate(NUMBERS)}
-    | dict(zip("9tjqka", RANK_NAMES[2:], strict=True))
-    | {"10": "ten", "knave": "jack", "knaves": "jack", "major": "ace", "quarte": "quart", "quinte": "quint"}
-    | {f"{name}s": name for name in RANK_NAMES}
-)
+def calls_meant(said: Said) -> list[Action]:
+    """The actions that fit the words, in rising order."""
+    if said.category in _BY_NAME or (said.size == 0 and said.category != "draws"):
+        return [_BY_NAME.get(said.category, PASS)]
+    return [
+        call
+        for category, calls in CALLS_OF.items()
+        for call in calls
+        if said.category in (None, category)
+        and said.size in (None, CALLS[call][0])
+        and (category == "point" or said.height in (None, CALLS[call][1]))
+    ]
 
 
-def key_words(text: str) -> tuple[str, ...]:
-    """The words of a call that carry its meaning, each in one spelling."""
-    words = re.findall(r"\w+", text.lower().replace("è", "e"))
-    if words[:1] == ["a"]:
-        del words[0]
-    return tuple(_SYNONYMS.get(word, word) for word in words if word not in ("of", "to", "the"))
-
-
-@cache
-def _spoken() -> dict[tuple[str, ...], Action]:
-    spoken = {key_words(action_name(action)): action for action in range(PASS, FIRST_DISCARD)}
-    for action, (size, height) in CALLS.items():
-        if action >= FIRST_SET:
-            spoken[NUMBERS[size], RANK_NAMES[height]] = action
-        elif action >= FIRST_SEQUENCE:
-            spoken["sequence", NUMBERS[size], RANK_NAMES[height]] = action
-            if height == size - 1 and size < 8:
-                spoken[SEQUENCE_NAMES[size], "minor"] = action
-    return spoken
+def _one_call(text: str) -> Action | None:
+    try:
+        (said,) = read_calls(text)
+    except ValueError:
+        return None
+    if len(meant := calls_meant(said)) > 1:
+        some = " or ".join(map(action_name, (meant[0], meant[-1])))
+        raise PiquetError(f"{brief(text)} is no action, as it fits several calls, such as {some}: say which")
+    return meant[0] if meant else None
 
 
 def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption = "full") -> Action:
-    """The reverse of `action_name`. It also reads `point 5`, `tierce major`, `three kings` and `10h`.
+    """The reverse of `action_name`. It also reads [table speech](../playing.md#writing-cards-and-calls).
 
     Args:
         text: A card, a call, `pass`, or `discard` and some cards.
@@ -175,7 +174,7 @@ def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption
     """
     if not isinstance(text, str):
         raise PiquetError(f"an action's name must be text, not {brief(text)}")
-    if (action := _spoken().get(key_words(text))) is not None:
+    if (action := _one_call(text)) is not None:
         return action
     verb, rest = (text.lower().split(maxsplit=1) + ["", ""])[:2]
     if verb == "discard":

@@ -6,11 +6,10 @@ A set of cards is a 32-bit mask, a byte for each suit:
          AS ... 7S   AH ... 7H   AD ... 7D  AC ... 7C
 """
 
-import re
-import unicodedata
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from piquet_env.card_text import LONGEST_TEXT, card_names
 from piquet_env.errors import PiquetError, brief, whole
 
 Card: TypeAlias = int
@@ -30,11 +29,7 @@ ALL_CARDS = CLUBS * SEVENS
 COURT_CARDS = SEVENS << JACK | SEVENS << QUEEN | SEVENS << KING
 TEN_OR_HIGHER = SEVENS << TEN | COURT_CARDS | SEVENS << ACE
 
-_LONGEST_TEXT = 10_000
-_PLAIN = str.maketrans("♣♦♥♠♧♢♡♤", "CDHSCDHS", "\ufe0e\ufe0f\ufeff\u200b")
-_CARD = re.compile(r"([789TJQKA])([CDHS])|([CDHS])([789TJQKA])")
-_IN_WORDS = re.compile(rf"({'|'.join(RANK_NAMES)}|knave|10|[789])\s+OF\s+([CDHS])[A-Z]+S\b", re.IGNORECASE)
-_LETTER = {"KNAVE": "J"} | {name.upper(): letter for name, letter in zip(RANK_NAMES, RANKS, strict=True)}
+_IDS = {rank + suit: 8 * SUITS.index(suit) + RANKS.index(rank) for suit in SUITS for rank in RANKS}
 
 
 def card_name(card: Card) -> str:
@@ -87,26 +82,17 @@ def parse_cards(text: str | Iterable[str | Card]) -> list[Card]:
     Examples:
         >>> parse_cards("as, 10♥ Kd")
         [31, 19, 14]
+        >>> cards_text(parse_cards("♠AKQ, 10 H and roi de trèfle."))
+        'AS KS QS TH KC'
     """
     if not isinstance(text, str):
         if not isinstance(text, Iterable) or getattr(text, "ndim", 1) == 0:
             raise PiquetError(f"cards must be text such as 'AS KS' or a list, not {brief(text)}")
         return [parse_card(each) for each in text]
-    if len(text) > _LONGEST_TEXT:
-        raise PiquetError(f"a list of cards may have {_LONGEST_TEXT} characters at most, not {len(text)}")
-    plain = unicodedata.normalize("NFKC", text).translate(_PLAIN).upper()
-    plain = _IN_WORDS.sub(lambda found: _LETTER.get(found[1], found[1]) + found[2], plain)
-    cards = []
-    for word in re.findall(r"[^\s,;]+", plain):
-        letters = word.replace("10", "T")
-        for at in range(0, len(letters), 2):
-            found = _CARD.fullmatch(letters[at : at + 2])
-            if not found:
-                raise PiquetError(
-                    f"{brief(word)} is not a card: write a rank (7 8 9 T J Q K A) and a suit (C D H S), as in AS or 10h"
-                )
-            cards.append(SUITS.index(found[2] or found[3]) * 8 + RANKS.index(found[1] or found[4]))
-    return cards
+    names = text[: LONGEST_TEXT + 1].split()
+    if len(text) > LONGEST_TEXT or not all(map(_IDS.__contains__, names)):  # as they all are in a record
+        names = card_names(text)
+    return [_IDS[name] for name in names]
 
 
 def parse_card(text: str | Card) -> Card:

@@ -7,7 +7,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from piquet_env.config import Config
 from piquet_env.render.faces import sheet
+from piquet_env.render.primer import how_to_play, terms
 
 _FILES = Path(__file__).with_name("web")
 
@@ -19,8 +21,9 @@ def _cards() -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
-def page(script: str, data: Any = None) -> str:
+def page(script: str, config: Config, data: dict[str, Any]) -> str:
     """`script` is "play" or "replay", and reads `data`."""
+    data = data | {"how": how_to_play(config), "terms": terms(config)}
     parts = {
         "/*style*/": (_FILES / "table.css").read_text("utf-8").replace("CARDS", _cards()),
         "/*script*/": (_FILES / "table.js").read_text("utf-8") + (_FILES / f"{script}.js").read_text("utf-8"),

@@ -101,7 +101,7 @@ def _panel(image: Image.Image, scene: Scene) -> None:
     rows: list[tuple] = [("", "tricks", "deal", "total")] * bool(scene.places)
     rows += [(place.name, place.tricks, place.points, place.total) for place in scene.places]
     if scene.balances:
-        rows += [("", "", "", "balance")] + [(name, "", "", f"{balance:+}") for name, balance in scene.balances]
+        rows += [("", "", "", "balance")] + [(name, "", "", f"{balance:+g}") for name, balance in scene.balances]
     for name, *cells in rows:
         size, colour = (15, IVORY) if name else (12, _MUTED)
         _write(image, left, y, name, size, colour, span=120)

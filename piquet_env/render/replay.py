@@ -2,18 +2,20 @@
 
 from dataclasses import asdict, replace
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from piquet_env.config import Config
+from piquet_env.engine.state import seat_of
 from piquet_env.errors import printable, whole
 from piquet_env.files import replacing, write_text
 from piquet_env.record import Record
 from piquet_env.render.narration import Narrator
 from piquet_env.render.page import page
 from piquet_env.render.picture import picture
-from piquet_env.render.scene import Scene, scene_of
+from piquet_env.render.scene import Scene, default_names
 from piquet_env.render.text import table_text
 
 
@@ -21,30 +23,42 @@ class Replay(NamedTuple):
     scenes: list[Scene]
     told: list[int]  # how many of the lines go with each scene
     lines: list[str]
+    moves: list[int]  # the move, from 1, that is made in each scene; 0 between deals
+    config: Config
 
 
-def replay(record: Record, side: int | None = None) -> Replay:
+def names_in(record: Record, config: Config) -> list[str]:
+    names = record.notes.get("agents")
+    if not isinstance(names, list) or len(names) != config.players:
+        return default_names(config)
+    names = [printable(name) for name in names]
+    return [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
+
+
+def replay(record: Record, side: int | None = None, names: list[str] | None = None) -> Replay:
     """With all the cards open, or from one player's side."""
     config = record.replay().config
-    names = record.notes.get("agents")
-    if isinstance(names, list) and len(names) == config.players:
-        names = [printable(name) for name in names]
-        names = [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
-    else:
-        names = None
+    names = names or names_in(record, config)
     side = None if side is None else whole("side", side, 0, config.players - 1)
-    narrator, scenes, told = Narrator(side, names), [], []
-    for game, action in record.moves():
+    narrator = Narrator(side, names)
+    shown = Replay([], [], narrator.lines, [], config)
+    for move, (game, action) in enumerate(record.moves(), start=1):
+        steps = [(scene, told, 0) for kind, scene, told in narrator.moments if kind != "trick"]
+        narrator.moments.clear()
         # From one side, the opponent's turns to call are left out: that he was asked would betray a sunk call.
-        if side in (None, game.player) or action is None or game.games["played"].any():
+        watched = game.games["played"].any() and side is not None and seat_of(game.games[0], side) >= 0
+        if side in (None, game.player) or action is None or watched:
             narrator.catch_up(game)
             if game.is_over():
                 narrator.settle(game)
-            scenes.append(scene_of(game.games, config, "open" if side is None else side, names))
-            told.append(len(narrator.lines))
+            steps.append((narrator.scene(game), len(narrator.lines), move))
+        for scene, told, number in steps:
+            shown.scenes.append(scene)
+            shown.told.append(told)
+            shown.moves.append(number)
         if action is not None:
             narrator.before(game, action)
-    return Replay(scenes, told, narrator.lines)
+    return shown
 
 
 def as_text(shown: Replay) -> str:
@@ -71,5 +85,11 @@ def write_gif(shown: Replay, path: str | PathLike) -> None:
         next(frames).save(draft, "GIF", save_all=True, append_images=frames, duration=pauses, loop=0)
 
 
-def write_html(shown: Replay, path: str | PathLike) -> None:
-    write_text(path, page("replay", shown._asdict() | {"scenes": [asdict(scene) for scene in shown.scenes]}))
+def as_html(shown: Replay, **more: Any) -> str:
+    """`more` may hold a `review`, and `back`, the address of the table."""
+    steps = {"scenes": list(map(asdict, shown.scenes)), "told": shown.told, "lines": shown.lines, "moves": shown.moves}
+    return page("replay", shown.config, steps | more)
+
+
+def write_html(shown: Replay, path: str | PathLike, **more: Any) -> None:
+    write_text(path, as_html(shown, **more))

@@ -13,7 +13,7 @@ from piquet_env.config import Config
 from piquet_env.engine.drive import observe_many
 from piquet_env.engine.state import player_in
 from piquet_env.render.speech import conversation, sentence
-from piquet_env.view import Trick, View
+from piquet_env.view import Trick, View, winning_place
 
 PROMPTS = {
     "carte_blanche": "declare carte blanche, or pass",
@@ -37,6 +37,7 @@ class Place:
     points: int
     total: int
     tricks: int
+    words: str = ""  # his latest
 
 
 @dataclass
@@ -49,7 +50,12 @@ class Scene:
     stock: int = 0
     stock_cards: list[Card] = field(default_factory=list)  # those of the stock that are known
     speech: list[str] = field(default_factory=list)
-    balances: list[tuple[str, int]] = field(default_factory=list)
+    balances: list[tuple[str, float]] = field(default_factory=list)  # with the stake
+    taker: int = 0  # the place that took the last trick
+    # A `Narrator` adds these: a finished deal's score by reason, the match's score sheet, and the result in words.
+    summary: list[list[str]] = field(default_factory=list)
+    sheet: list[list[str]] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)
 
 
 def view_of(games: np.ndarray, config: Config, player: int) -> View:
@@ -90,8 +96,10 @@ def _laid(trick: Trick, seats: int) -> list[tuple[int, Card]]:
     return [((trick.leader + place) % seats, card) for place, card in enumerate(trick.cards)]
 
 
-def scene_of(games: np.ndarray, config: Config, side: int | str, names: Sequence[str] | None = None) -> Scene:
-    """`side` is a player, "turn" for the one to move, or "open" for all the cards."""
+def scene_of(
+    games: np.ndarray, config: Config, side: int | str, names: Sequence[str] | None = None, old_lines: int = 0
+) -> Scene:
+    """`side` is a player, "turn" for the one to move, or "open" for all the cards. Latest words follow `old_lines`."""
     game, names = games[0], names or default_names(config)
     seated = [int(player_in(game, seat)) for seat in range(config.seats)]
     viewer = min(seated) if side == "open" else seated[game["turn"]] if side == "turn" else int(side)
@@ -100,7 +108,8 @@ def scene_of(games: np.ndarray, config: Config, side: int | str, names: Sequence
     kind = {"deal": "one deal", "hundred": "game to 100", "rubicon": "Rubicon"}[config.match]
     title = f"{config.variant.replace('_', ' ').capitalize()}, {preset if isinstance(preset, str) else 'mixed'} rules"
     scene = Scene(title + ("" if config.accounts else f", {kind}"), "Game over" if view.over else "Waiting")
-    scene.balances = sorted((names[(viewer + step) % config.players], each) for step, each in enumerate(view.balances))
+    balances = enumerate(view.balances, start=viewer)
+    scene.balances = sorted((names[player % config.players], each * config.stake) for player, each in balances)
     if not view.players:
         return scene
     around = players_around(games, view)
@@ -114,8 +123,13 @@ def scene_of(games: np.ndarray, config: Config, side: int | str, names: Sequence
     finished = view.tricks[:-1] if view.trick else view.tricks
     scene.trick = _laid(view.tricks[-1], config.seats) if view.trick else []
     scene.last_trick = _laid(finished[-1], config.seats) if finished else []
+    scene.taker = scene.last_trick[winning_place(finished[-1].cards)][0] if finished else 0
     scene.stock, scene.stock_cards = view.stock, [card for card in view.peeked if card not in view.peeked_taken]
     if side == "open":
         scene.stock_cards = game["stock"][config.dealt.stock - view.stock : config.dealt.stock].tolist()
-    scene.speech = [sentence(line, scene.places[line.who].name) for line in conversation(view)]
+    said = conversation(view)
+    scene.speech = [sentence(line, scene.places[line.who].name) for line in said]
+    for who, place in enumerate(scene.places if len(view.tricks) < 2 else ()):
+        his = {at: line.words for at, line in enumerate(said) if line.who == who and not line.points}
+        place.words = " ".join(words for at, words in his.items() if at >= min(old_lines, max(his)))
     return scene

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from piquet_env.actions import CALLS, FIRST_SEQUENCE, FIRST_SET, NUMBERS, SEQUENCE_NAMES, SET_NAMES
+from piquet_env.actions import CALLS, CALLS_OF
+from piquet_env.call_text import NUMBERS, SEQUENCE_NAMES, SET_NAMES
 from piquet_env.cards import RANK_NAMES
 from piquet_env.engine.deal import BLANCHE_POINTS
 from piquet_env.engine.declare import lowest_heard
@@ -34,8 +35,7 @@ def _height(call: Call) -> str:
 
 
 def _worth(call: Call) -> int:
-    first = {"point": 0, "sequence": FIRST_SEQUENCE, "set": FIRST_SET}[call.category]
-    return next(int(WORTH[action]) for action, (size, _) in CALLS.items() if action >= first and size == call.size)
+    return next(int(WORTH[action]) for action in CALLS_OF[call.category] if CALLS[action][0] == call.size)
 
 
 def _heights(level: list[tuple[int, Call]]) -> list[Line]:
@@ -101,7 +101,15 @@ def conversation(view: View) -> list[Line]:
     return lines
 
 
+class Partners(str):
+    """The name of a side of two, which takes a plural verb."""
+
+
+def does(name: str, verb: str) -> str:
+    return f"{name} {verb}{'' if name == 'You' or isinstance(name, Partners) else 's'}"
+
+
 def sentence(line: Line, name: str) -> str:
     if line.points:
-        return f"{name} score{'s' * (name != 'You')} {line.points} for {line.words}."
+        return f"{does(name, 'score')} {line.points} for {line.words}."
     return f'{name}: "{line.words}"'

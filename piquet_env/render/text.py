@@ -25,7 +25,7 @@ def table_text(scene: Scene, speech: bool = True) -> str:
                 f"{title}: " + ", ".join(f"{card_name(card)} ({scene.places[who].name})" for who, card in trick)
             )
     if scene.balances:
-        lines.append("Balances: " + ", ".join(f"{name} {balance:+}" for name, balance in scene.balances))
+        lines.append("Balances: " + ", ".join(f"{name} {balance:+g}" for name, balance in scene.balances))
     return "\n".join(lines)
 
 

@@ -177,7 +177,10 @@ class Belief:
             PiquetError: He cannot hold them.
         """
         cards = whole("a mask of cards", cards, 0, ALL_CARDS)
-        narrower, fits = copy.copy(self), self.hands & cards == cards
+        return self._only(self.hands & cards == cards)
+
+    def _only(self, fits: np.ndarray) -> "Belief":
+        narrower = copy.copy(self)
         if not fits.any():
             raise Impossible
         narrower.__dict__["_weighed"] = self._weighed[0][fits], self.weights[fits] / self.weights[fits].sum()
@@ -237,6 +240,11 @@ def belief_from(seen: np.ndarray, config: Config, weighted: bool) -> Belief:
     belief = Belief.__new__(Belief)
     belief._set_up(seen, config, weighted)
     return belief
+
+
+def agreeing(belief: Belief, other: Belief) -> Belief:
+    """Only those of its hands that the other belief allows too."""
+    return belief._only(np.isin(belief.hands, other.hands))
 
 
 def spaced(weights: np.ndarray, n: int, key: int) -> np.ndarray:

@@ -1,44 +1,65 @@
-"""The best choices in a position, with their expected points, and the odds of each hidden card."""
+"""The best choices in a position, with what each is worth, and the odds of each hidden card."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from piquet_agents.belief.hands import Belief, belief_from
+from piquet_agents.belief.hands import Belief
 from piquet_agents.play.story import Story, position_of
-from piquet_agents.search.pimc import PimcAgent
-from piquet_env.actions import action_name, discard_action
+from piquet_agents.search.analyst import analyst_for
+from piquet_agents.search.equity import as_reward
+from piquet_env.actions import action_name
 from piquet_env.cards import Card, card_name, cards_in
+from piquet_env.engine.chance import fork, seed_key
 from piquet_env.errors import whole
 from piquet_env.view import View
 
+ODDS_ASSUME = "100 and 0 are certain. The rest assume that he discards sensibly and seldom sinks a call."
+_NEARLY = 1e-9
+_DOUBT = 3  # standard errors by which sinking must gain, to come before the full call
+
 
 def hidden_odds(belief: Belief, view: View) -> dict[Card, float]:
-    """That the opponent holds each card whose place is not his own hand, his discards or the tricks."""
+    """That the opponent holds each card not in his own hand, his discards or the tricks. 0 and 1 are certainties."""
     placed = {*view.hand, *view.discards, *view.me.played, *view.opponent.played}
-    chances = belief.probabilities
+    chances = belief.probabilities.clip(_NEARLY, 1 - _NEARLY)
+    chances[cards_in(np.bitwise_and.reduce(belief.hands))] = 1
+    chances[cards_in(~np.bitwise_or.reduce(belief.hands))] = 0
     return {card: float(chances[card]) for card in cards_in(view.config.dealt.cards) if card not in placed}
 
 
+def percent(chance: float) -> str:
+    """Only a certainty is rounded to 0 or 100."""
+    text = f"{100 * chance:.0f}"
+    return text if chance in (0, 1) else {"0": "<1", "100": ">99"}.get(text, text)
+
+
 def advise(story: Story, samples: int = 256, top: int = 5, seed: int = 0, **options: Any) -> dict[str, Any]:
-    """`points` is what the player can expect to gain on his opponent in the rest of the deal."""
-    config, observation, mask, holding = position_of(story, **options)
-    agent, view = PimcAgent(config, seed, samples), View(observation, config=config)
-    belief = belief_from(observation, config, True).holding(holding)
-    choices, values = agent.values(belief, np.flatnonzero(mask), agent.key, finalists=whole("top", top, 1, 100))
+    """`points` is what he can expect to gain on his opponent in the rest of the deal.
+
+    Where the score matters, `equity` is the reward that he can expect from the whole game, and sets the order.
+    """
+    config, observation, mask, belief = position_of(story, **options)
+    analyst, key = analyst_for(config, whole("samples", samples, 1, 100_000)), seed_key(seed)
+    view, choices, top = View(observation, config=config), np.flatnonzero(mask), whole("top", top, 1, 100)
+    calling = view.asked not in ("discard", "lead", "follow")
     if view.asked == "discard":
-        choices = np.array([discard_action(cards_in(cards), view.hand, config.pack) for cards in choices])
+        choices = analyst.best_discards(belief, choices, key, finalists=top)
+    valued = analyst.values(belief, choices := choices[::-1] if calling else choices, key := fork(key, 1))
+    figures = {"points": valued.means}
+    if analyst.to_the_score:
+        (for_points := copy.copy(analyst)).to_the_score = False
+        figures = {"points": for_points.values(belief, choices, key).means, "equity": as_reward(valued.means, config)}
+    merits = valued.means - calling * _DOUBT * valued.errors(0)
     return {
         "piquet_advice": 1,
         "asked": view.asked,
         "points": [view.me.points, view.opponent.points],
         "choices": [
-            {
-                "action": int(choices[at]),
-                "name": action_name(choices[at], view.hand, config.pack),
-                "points": float(values[at]),
-            }
-            for at in np.argsort(-values.round(9), kind="stable")[:top]
+            {"action": int(choices[at]), "name": action_name(choices[at], view.hand, config.pack)}
+            | {name: float(each[at]) for name, each in figures.items()}
+            for at in np.argsort(-merits.round(9), kind="stable")[:top]
         ],
         "hands": len(belief.hands),
         "odds": {card_name(card): chance for card, chance in hidden_odds(belief, view).items()},

@@ -2,16 +2,21 @@
 
 import json
 import threading
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from piquet_agents.play.session import Session
+from piquet_agents.play.advice import ODDS_ASSUME, percent
+from piquet_agents.play.prompts import SINKING
+from piquet_agents.play.review import review
+from piquet_agents.play.session import PERSON, Session
 from piquet_env.actions import PASS
 from piquet_env.cards import parse_cards
 from piquet_env.errors import PiquetError, whole
 from piquet_env.render.page import page
+from piquet_env.render.replay import as_html, replay
 
 LARGEST_BODY = 4096
 _POLICY = (
@@ -27,34 +32,56 @@ class _Refused(Exception):
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, session: Session, port: int = 0):
+    def __init__(self, session: Session, port: int = 0, flags: Sequence[str] = ()):
         try:
             super().__init__(("127.0.0.1", whole("port", port, 0, 65535)), _Handler)
         except OSError as error:
             raise PiquetError(f"cannot listen on port {port} ({error.strerror}): choose another") from None
-        self.session, self.lock = session, threading.Lock()
+        self.session, self.lock, self._flags = session, threading.Lock(), flags
         self.hosts = [f"{name}:{self.server_port}" for name in ("127.0.0.1", "localhost")]
         self.url = f"http://{self.hosts[0]}/"
+
+    @property
+    def command(self) -> str:
+        """With this port, so that the page that is open goes on too."""
+        return self.session.command("--web", "--port", str(self.server_port), *self._flags)
 
     def state(self) -> dict[str, Any]:
         session, asked = self.session, self.session.view.asked
         return {
             "turn": session.turn,
             "asked": asked,
+            "over": session.game.is_over(),
+            "prompt": session.prompt,
             "scene": asdict(session.scene),
+            "moments": [each._asdict() | {"scene": asdict(each.scene)} for each in session.narrator.moments],
             "lines": session.narrator.lines,
-            "cards": [action for action in session.game.legal_actions() if action < PASS],
+            "cards": [action for action in session.game.legal_actions() if action < PASS] if asked else [],
             "calls": session.calls,
+            "options": [each._asdict() for each in session.options],
+            "sinking": SINKING,
             "discards": session.discard_limits if asked == "discard" else None,
+            "reviewable": session.config.players == 2,
+            "warning": session.warning and f"Your move was taken. {session.warning}",
+            "resume": self.command,
         }
 
     def advice(self) -> dict[str, Any]:
         session = self.session
-        if session.game.is_over():
-            raise PiquetError("the game is over")
-        odds = session.odds()
-        by_card = odds and [round(odds[card], 3) if card in odds else None for card in range(32)]
-        return {"turn": session.turn, "agent": session.names[1], "move": session.hint(), "odds": by_card}
+        if not session.view.asked:
+            raise PiquetError("the game is over" if session.game.is_over() else "it is not your turn")
+        advice = {"turn": session.turn, "agent": session.names[1], "move": session.hint(), "odds": None}
+        if odds := session.odds():
+            percents = {card: percent(chance) for card, chance in odds.items()}
+            advice |= {"odds": list(map(odds.get, range(32))), "percents": list(map(percents.get, range(32)))}
+        return advice | {"assumes": ODDS_ASSUME}
+
+    def review(self) -> str:
+        session = self.session
+        if not session.game.is_over():
+            raise PiquetError("a game is reviewed when it is over")
+        record = session.record
+        return as_html(replay(record, PERSON, session.names), review=review(record, PERSON, name="You"), back="/")
 
     def change(self, path: str, body: dict[str, Any]) -> None:
         # Each move names the turn that it answers, so a repeated one finds that turn gone.
@@ -110,14 +137,19 @@ class _Handler(BaseHTTPRequestHandler):
         self._check_source()
         server, route = self.server, (self.command, self.path.partition("?")[0])
         if route == ("GET", "/"):
-            return page("play")
-        if route not in (("GET", "/state"), ("GET", "/advice"), ("POST", "/move"), ("POST", "/new")):
+            return page("play", server.session.config, {})
+        pages: dict[str, Callable[[], Any]] = {
+            "/state": server.state,
+            "/advice": server.advice,
+            "/review": server.review,
+        }
+        if route[1] not in (pages if route[0] == "GET" else ("/move", "/new")):
             raise _Refused(HTTPStatus.NOT_FOUND, "there is no such page")
         body = self._body() if self.command == "POST" else None
         with server.lock:
             if body is not None:
                 server.change(route[1], body)
-            return server.advice() if route[1] == "/advice" else server.state()
+            return pages.get(route[1], server.state)()
 
     def do_GET(self) -> None:
         try:
@@ -130,5 +162,9 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.UNPROCESSABLE_ENTITY, {"error": f"{str(error)[0].upper()}{str(error)[1:]}."})
         except ConnectionError:
             pass  # the page was closed or reloaded
+        except Exception as error:  # likely a user's agent's. Unanswered, the page would say that we stopped
+            said = f"{type(error).__name__}: {error}. Stop the game, and go on with: {self.server.command}"
+            self._send(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": said})
+            raise
 
     do_POST = do_GET

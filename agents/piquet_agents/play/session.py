@@ -2,7 +2,9 @@
 
 import os
 import secrets
+import shlex
 import time
+import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,8 @@ import numpy as np
 from piquet_agents.belief.hands import Belief
 from piquet_agents.loading import NAMED, load, split_spec
 from piquet_agents.play.advice import hidden_odds
-from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
+from piquet_agents.play.prompts import Option, options, prompt
+from piquet_env.actions import FIRST_DISCARD, Action, action_name, discard_action, discard_sets
 from piquet_env.cards import Card
 from piquet_env.config import Config
 from piquet_env.engine.chance import fork, seed_key
@@ -21,11 +24,13 @@ from piquet_env.files import check_writable, write_text
 from piquet_env.opponents import actor_of, checked_actions
 from piquet_env.record import Record, RecordWriter, read_records
 from piquet_env.render.narration import Narrator
-from piquet_env.render.scene import Scene, scene_of
+from piquet_env.render.scene import Scene
 from piquet_env.state import State
 from piquet_env.view import View
 
 PERSON = 0
+LAST_GAME = "last-game.jsonl"
+_MOST_TURNS = 10_000
 
 
 def saves_folder() -> Path:
@@ -41,6 +46,11 @@ def latest_save() -> Path:
     if not saves:
         raise PiquetError(f"there is no unfinished game in {saves_folder()}: name a file to resume")
     return saves[-1]
+
+
+def _runs_code(agent: str) -> bool:
+    name = split_spec(agent)[0]
+    return bool(name) and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir())
 
 
 def usual_opponent(config: Config) -> str:
@@ -63,6 +73,7 @@ class Session:
         if config.has_partners:
             self.names[2] = "partner"
         self.episode, self.turn = 0, 0
+        self.warning = ""  # why the latest move is not on the disk
 
     @staticmethod
     def start(
@@ -85,17 +96,24 @@ class Session:
             raise PiquetError(f"{save} is not one unfinished game")
         saved, named = records[0], str(records[0].notes.get("opponent", ""))
         # A saved game is only data: it must not make us import a module or unpickle a model.
-        name = split_spec(named)[0]
-        if agent is None and named and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir()):
+        if agent is None and _runs_code(named):
             raise PiquetError(f"this game was against {named!r}, which runs code: name that agent again to go on")
         session = Session(Config.of(**saved.options), agent or named, saved.notes.get("seed"), Path(save), record)
         session.episode = whole("the saved episode", saved.notes.get("episode", 0), 0, 2**30)
         session._deal(saved.opening, [action for _, action in saved.moves() if action is not None])
         return session
 
+    def command(self, *flags: str) -> str:
+        """The one that goes on with this game, from any folder."""
+        agent = [self.agent_name] * _runs_code(self.agent_name)
+        record = ["--record", str(self._writer.path)] if self._writer else []
+        return shlex.join(["piquet", "play", *agent, "--resume", str(self.save.absolute()), *record, *flags])
+
     def _deal(self, opening: dict[str, Any] | None = None, actions: list[Action] | None = None) -> None:
         self.game = State.dealt(self.config, seed_key(self.seed), 0, self.episode, opening)
         self.narrator = Narrator(PERSON, self.names)
+        # It counts his moves from a number that his first hand gives: the same after a resume, and no secret.
+        self.turn = zlib.crc32(self.game.observe(PERSON).tobytes(), self.episode) * _MOST_TURNS
         for action in actions or ():
             self._step(action)
         self._let_agents_move()
@@ -112,6 +130,9 @@ class Session:
     def _step(self, action: Action) -> None:
         before = self.game.clone()
         self.game.step(action)
+        if before.player == PERSON:
+            self.turn += 1
+            self.narrator.moments.clear()
         self.narrator.before(before, action)
 
     def _choice(self, player: int) -> Action:
@@ -119,26 +140,39 @@ class Session:
         actions = self._act(observation[None], mask[None].copy(), np.array([self.episode * 8 + player]))
         return int(checked_actions(actions, mask[None], f"the agent {self.agent_name!r}")[0])
 
-    def _keep(self) -> Record:
+    @property
+    def record(self) -> Record:
         notes = {"agents": ["person", *self.names[1:]], "opponent": self.agent_name, "seed": self.seed}
-        record = Record.of(self.game, **notes, episode=self.episode)
-        write_text(self.save, record.to_json() + "\n")
-        return record
+        return Record.of(self.game, **notes, episode=self.episode)
+
+    def keep(self) -> None:
+        """Save the game. A failure stops no play: it becomes the `warning`."""
+        try:
+            write_text(self.save, self.record.to_json() + "\n")
+            self.warning = ""
+        except OSError as error:
+            self.warning = f"The game could not be saved to {self.save}: {error.strerror or error}."
+
+    def _file_away(self) -> None:
+        try:
+            if self._writer:
+                self._writer.write(self.record)
+            if self.save.parent == saves_folder() and not self.warning:
+                self.save = self.save.replace(saves_folder() / LAST_GAME)
+        except OSError as error:
+            self.warning += f" The game is over, but {error.strerror}." + f" It is in {self.save}." * (not self.warning)
+            self.warning = self.warning.strip()
 
     def _let_agents_move(self) -> None:
         try:
             while not self.game.is_over() and self.game.player != PERSON:
                 self._step(self._choice(self.game.player))
         finally:
-            record = self._keep()
+            self.keep()
         self.narrator.catch_up(self.game)
-        self.turn += 1
         if self.game.is_over():
             self.narrator.settle(self.game)
-            if self._writer:
-                self._writer.write(record)
-            if self.save.parent == saves_folder():
-                self.save.unlink()
+            self._file_away()
 
     def move(self, action: Action) -> None:
         """His move, and the agents' up to his next. A refusal's message is the reason alone."""
@@ -162,7 +196,7 @@ class Session:
 
     @property
     def scene(self) -> Scene:
-        return scene_of(self.game.games, self.config, PERSON, self.names)
+        return self.narrator.scene(self.game)
 
     @property
     def discard_limits(self) -> tuple[int, int]:
@@ -172,9 +206,18 @@ class Session:
     @property
     def calls(self) -> list[tuple[Action, str]]:
         """What he may say, best first."""
-        return [
-            (each, action_name(each)) for each in reversed(self.game.legal_actions()) if PASS <= each < FIRST_DISCARD
-        ]
+        return [(each.action, each.name) for each in self.options]
+
+    @property
+    def options(self) -> list[Option]:
+        return options(self.game) if self.view.asked else []
+
+    @property
+    def prompt(self) -> str:
+        if not (view := self.view).asked:
+            return ""
+        limits = self.discard_limits if view.asked == "discard" else (0, 0)
+        return prompt(self.game, view, [place.name for place in self.scene.places], limits)
 
     def hint(self) -> str:
         """What the agent would do in his seat."""

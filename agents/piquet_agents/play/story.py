@@ -4,83 +4,56 @@ His words make a draft observation. The belief finds a hand for the opponent tha
 on the engine gives the true observation, scores and all.
 """
 
-import re
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.belief.hands import Impossible, belief_from
-from piquet_env.actions import (
-    CALLS,
-    FIRST_SEQUENCE,
-    FIRST_SET,
-    NUMBERS,
-    PASS,
-    SEQUENCE_NAMES,
-    SET_NAMES,
-    key_words,
-    parse_action,
-)
+from piquet_agents.belief.deduction import SINKS
+from piquet_agents.belief.hands import Belief, Impossible, agreeing, belief_from, possible_hands
+from piquet_agents.play.rounds import in_rounds
+from piquet_env.actions import CALLS, CALLS_OF, PASS, action_name, calls_meant
+from piquet_env.call_text import BETTER, EQUAL, HIGHER, LEVEL, LOWER, Said, read_calls
 from piquet_env.cards import SUIT_NAMES, Card, card_name, cards_in, mask_of, parse_cards
 from piquet_env.config import Config
+from piquet_env.engine.bits import suit_cards
 from piquet_env.engine.deal import is_blanche
 from piquet_env.engine.exchange import exchange_limits
-from piquet_env.engine.holdings import calls_in, pips_of, point_cards
+from piquet_env.engine.holdings import SUIT_PIPS, called_cards, calls_in, pips_of, use_up
 from piquet_env.engine.play import beats, playable
 from piquet_env.engine.state import POINT, blank_game
 from piquet_env.errors import PiquetError, brief, one_of, whole
 from piquet_env.layout import OWN, ROUNDS, ROUNDS_OF, SEAT
 from piquet_env.view import View
 
-_KINDS = tuple(ROUNDS_OF)
-_SIZES: dict[tuple[str, ...], tuple[str, int]] = {(name,): ("sequence", size) for size, name in SEQUENCE_NAMES.items()}
-_SIZES |= {(name,): ("set", size) for size, name in SET_NAMES.items()}
-_SIZES |= {
-    (kind, NUMBERS[size]): (kind, size)
-    for kind, sizes in (("sequence", range(3, 9)), ("set", (3, 4)))
-    for size in sizes
-}
+_SEATS = {"dealer": "younger", "non-dealer": "elder"}
+_PHASES = {category: POINT + at for at, category in enumerate(ROUNDS_OF)}
 
 
-class Said(NamedTuple):
-    category: str
-    size: int  # 0 for a pass
-    height: int | None
-    text: str
+def seat_named(text: Any) -> str:
+    """Younger is the dealer."""
+    return _SEATS.get(word := str(text).strip().lower(), word)
 
 
-def _read_call(text: str) -> Said:
-    pips = re.search(r"(?:making\s+)?\b(\d\d)\b\W*$", text) if "point" in text.lower() else None
-    words = key_words(text[: pips.start()] if pips else text)
-    if len(words) == 2 and words[0] in ("no", "pass") and words[1].rstrip("s") in _KINDS:
-        return Said(words[1].rstrip("s"), 0, None, text)
-    if words in _SIZES:
-        return Said(*_SIZES[words], None, text)
-    try:
-        action = parse_action(" ".join(words))
-        size, height = CALLS[action]
-    except (PiquetError, KeyError):
-        raise PiquetError(
-            f"{brief(text)} is no call that a hand could make: write, for instance, point 5, point 5 making 48, "
-            "quart, quint to the king, trio of aces or no sequence"
-        ) from None
-    if action < FIRST_SEQUENCE:
-        return Said("point", size, int(pips[1]) if pips else None, text)
-    return Said("sequence" if action < FIRST_SET else "set", size, height, text)
+def _heights(category: str, size: int) -> list[int]:
+    if category == "point":
+        return sorted({int(pips) for cards, pips in enumerate(SUIT_PIPS) if cards.bit_count() == size})
+    return [CALLS[call][1] for call in CALLS_OF[category] if CALLS[call][0] == size]
 
 
-def read_calls(text: str) -> dict[int, Said]:
-    """By round."""
-    rounds: dict[int, Said] = {}
-    for part in filter(None, map(str.strip, re.split(r"[,;.\n]", text))):
-        said = _read_call(part)
-        free = [at for at in ROUNDS_OF[said.category] if at not in rounds]
-        if not free:
-            raise PiquetError(f"{part!r} is one {said.category} too many")
-        rounds[free[0]] = said
-    return rounds
+def _in_words(said: Said) -> str:
+    name = action_name(calls_meant(said)[-1])
+    if said.category == "point":
+        return name + f" making {said.height}" * (said.height is not None)
+    return name.split()[0] if said.height is None else name
+
+
+def _bears_out(answer: Said, call: Said) -> bool:
+    own, other = ((each.size or 0, each.height or 0) for each in (answer, call))
+    return answer.answer in (LEVEL, *((BETTER, HIGHER) if own > other else (EQUAL,) if own == other else (LOWER,)))
 
 
 @dataclass(frozen=True)
@@ -99,30 +72,47 @@ class Story:
     shown: Any = ""  # cards that they are known to have held
     play: Any = ""  # both players' cards, in order
     scores: Sequence[int] = (0, 0)  # before this deal: his and theirs
+    deals_played: int = 0
 
 
 class Position(NamedTuple):
     config: Config
     observation: np.ndarray
     mask: np.ndarray
-    holding: int  # cards that the opponent is known still to hold
+    belief: Belief  # with all that was told, which can be more than the rules let him hear
+
+
+def _with_asides(story: Story, own: list[Said], other: list[Said]) -> Story:
+    """Carte blanche and `I take three` may be told among the calls."""
+    for who, calls in (("me", own), ("them", other)):
+        for said in calls:
+            if said.category == "carte blanche" and story.blanche is None:
+                story = replace(story, blanche=who)
+            if said.category == "draws" and who == "them" and story.they_drew is None:
+                story = replace(story, they_drew=said.size)
+    return story
 
 
 class _Draft:
     def __init__(self, story: Story, config: Config):
-        self.story, self.config, self.size = story, config, config.dealt.hand
-        self.elder = one_of("seat", str(story.seat).strip().lower(), ("elder", "younger")) == "elder"
+        own, other = read_calls(story.calls), read_calls(story.their_calls)
+        self.story, self.config, self.size = _with_asides(story, own, other), config, config.dealt.hand
+        self.elder = one_of("seat", seat_named(story.seat), ("elder", "younger")) == "elder"
         self.seen = np.zeros(config.observation_size, np.int8)
         self.own, self.other = (self.seen[OWN.end + who * SEAT.end :][: SEAT.end] for who in range(2))
         (self.own if self.elder else self.other)[SEAT.elder] = 1
         self.play, self.out = self.cards(story.play), self.cards(story.discarded or "")
-        self.mine, self.theirs = read_calls(story.calls), read_calls(story.their_calls)
+        self.shown = self.cards(story.shown)
+        spoken = [[said for said in each if said.category in (None, *ROUNDS_OF)] for each in (own, other)]
+        order = 1 if self.elder else -1
+        elder, younger = spoken[::order]
+        self.mine, self.theirs = in_rounds(elder, younger, config.rules.melds == "pairwise")[::order]
         self.exchanged = story.discarded is not None
         if not self.exchanged and (self.play or self.mine or self.theirs or story.drew):
             raise PiquetError("say which cards you put out (--discarded; '' for none)")
 
     def cards(self, text: Any) -> list[Card]:
-        cards = [] if isinstance(text, str) and text.strip().lower() in ("none", "nothing") else parse_cards(text)
+        cards = [] if isinstance(text, str) and text.strip(" .").lower() in ("none", "nothing") else parse_cards(text)
         if strays := cards_in(mask_of(cards) & ~self.config.dealt.cards):
             raise PiquetError(f"{card_name(strays[0])} is not in the {self.config.pack} pack")
         return cards
@@ -152,7 +142,7 @@ class _Draft:
         if self.out and not drew and set(self.out) <= set(typed):
             raise PiquetError("say which cards you drew (--drew), or give your hand as it was after the exchange")
         mask_of(self.held + self.out + theirs + [card for card in peeked if card not in theirs])
-        mask_of(self.held + self.out + self.cards(story.shown))
+        mask_of(self.held + self.out + self.shown)
         if len(self.held) != self.size:
             raise PiquetError(f"a hand has {self.size} cards, and yours comes to {len(self.held)}")
         if drew and (len(drew) != len(self.out) or not set(drew) <= set(self.held)):
@@ -170,7 +160,7 @@ class _Draft:
         self.own[[SEAT.played + card for card in mine]] = 1
         self.other[[SEAT.played + card for card in theirs]] = 1
         if story.blanche is not None:
-            mine_is = one_of("blanche", story.blanche, ("me", "them")) == "me"
+            mine_is = one_of("blanche", str(story.blanche).strip().lower(), ("me", "them")) == "me"
             if mine_is and not is_blanche(mask_of(set(self.held) - set(drew) | set(self.out))):
                 raise PiquetError("you were dealt a court card, so you had no carte blanche")
             (self.own if mine_is else self.other)[SEAT.carte_blanche] = 1
@@ -179,7 +169,7 @@ class _Draft:
     def follow_suit(self, mine: list[Card], theirs: list[Card]) -> None:
         for place in range(1, len(self.play), 2):
             led, card = self.play[place - 1 : place + 1]
-            known = self.held if card in mine else {*theirs, *self.cards(self.story.shown)}
+            known = self.held if card in mine else {*theirs, *self.shown}
             left = mask_of(set(known) - set(self.play[:place]))
             if not playable(left, led) >> card & 1:
                 who = "you" if card in mine else "your opponent"
@@ -204,16 +194,49 @@ class _Draft:
         self.own[SEAT.draws], self.other[SEAT.draws], self.other[SEAT.exchanged] = len(self.out), given, 1
         self.seen[[OWN.peeked_taken + card for card in peeked[:given]]] = 1
 
-    def own_call(self, said: Said) -> Said:
-        """With the height that his hand gives it."""
-        hand = mask_of(self.held)
-        true = int(calls_in(POINT + _KINDS.index(said.category), hand))
-        fitting = [height for call, (size, height) in CALLS.items() if true >> call - PASS & 1 and size == said.size]
-        if said.category == "point" and fitting:
-            fitting = [int(pips_of(point_cards(hand, said.size)))]
-        if not fitting or said.height not in (None, *fitting):
-            raise PiquetError(f"your hand cannot make the call {said.text!r}")
-        return said._replace(height=fitting[-1] if said.height is None else said.height)
+    def own_calls(self) -> None:
+        """His hand gives whatever his words leave open: the best call that fits them."""
+        for category, rounds in ROUNDS_OF.items():
+            phase, unused = _PHASES[category], mask_of(self.held)
+            for at in rounds:
+                said, call = self.mine.get(at), PASS
+                if said and said.size != 0:
+                    heard = self.theirs[at].size if said.answer and said.answer != BETTER else None
+                    cards = unused if said.suit is None else unused & suit_cards(said.suit)
+                    true = int(calls_in(phase, cards))
+                    fitting = calls_meant(said._replace(size=said.size or heard))
+                    call = max((each for each in fitting if true >> each - PASS & 1), default=PASS)
+                    size, height = CALLS.get(call, (0, 0))
+                    height = int(pips_of(called_cards(phase, cards, call))) if category == "point" else height
+                    if call == PASS or said.height not in (None, height):
+                        raise PiquetError(f"your hand cannot make the call {said.text!r}")
+                    self.mine[at] = said._replace(size=size, height=height)
+                unused = int(use_up(phase, unused, call)[1])
+
+    def their_calls(self) -> None:
+        """What his own calls, and an answer, tell of theirs."""
+        for at, said in self.theirs.items():
+            own = self.mine.get(at, Said(None, 0, None, ""))
+            if EQUAL in (said.answer, own.answer) and own.size and said.size in (None, own.size):
+                said = said._replace(size=own.size, height=own.height if said.height is None else said.height)
+            elif said.answer and said.size is None and (said.answer != BETTER or said.height is not None):
+                said = said._replace(size=own.size)
+            if said.size is None and said.answer != BETTER:
+                raise PiquetError(f"{said.text!r} does not say how many cards: add that, as in five cards or quart")
+            if not self.elder and said.height is None and said.size == own.size != 0:
+                raise PiquetError(f"you matched {said.text!r}, so you heard how high it was: add that")
+            if own.answer and said.size and own.size and not _bears_out(own, said):
+                raise PiquetError(f"with your hand, {own.text!r} is not the answer to {said.text!r}")
+            if said.category == "sequence" and said.size and said.height is not None and said.suit is not None:
+                self.shown += [8 * said.suit + said.height - step for step in range(said.size)]
+            self.theirs[at] = said
+
+    def enter(self, block: np.ndarray, at: int, said: Said) -> None:
+        block[SEAT.passed + at], block[SEAT.size + at] = not said.size, said.size or 0
+        if at == 0:
+            block[SEAT.pips : SEAT.pips + 2] = divmod(said.height or 0, 10)
+        else:
+            block[SEAT.height + at] = 0 if said.height is None else said.height + 1
 
     def declarations(self) -> None:
         """Whatever is not told is a pass, up to his first decision after the last thing that is."""
@@ -223,17 +246,32 @@ class _Draft:
         last = ROUNDS if self.play else max(last_own, max(self.theirs, default=-1) - (not self.elder))
         self.own[SEAT.passed : SEAT.passed + min(ROUNDS, last + 1)] = 1
         self.other[SEAT.passed : SEAT.passed + ROUNDS] = 1
-        self.mine = {at: self.own_call(said) if said.size else said for at, said in self.mine.items()}
+        self.own_calls()
+        self.their_calls()
         for block, calls in ((self.own, self.mine), (self.other, self.theirs)):
             for at, said in calls.items():
-                block[SEAT.passed + at], block[SEAT.size + at] = said.size == 0, said.size
-                if said.height is not None and at == 0:
-                    block[SEAT.pips : SEAT.pips + 2] = divmod(said.height, 10)
-                elif said.height is not None:
-                    block[SEAT.height + at] = said.height + 1
-        for at, said in self.theirs.items():
-            if not self.elder and said.height is None and said.size == self.own[SEAT.size + at] > 0:
-                raise PiquetError(f"you matched {said.text!r}, so you heard how high it was: add that")
+                self.enter(block, at, said)
+
+    def guess_their_calls(self, config: Config) -> None:
+        """A bare `not good` is taken for the likeliest call that beats his, and he is told if it could be another."""
+        for at, said in sorted(self.theirs.items()):
+            if said.answer not in (BETTER, HIGHER) or said.height is not None:
+                continue
+            own, category, weights = self.mine[at], said.category or "", {}
+            sizes = sorted({CALLS[call][0] for call in calls_meant(said)})
+            higher = [each for each in _heights(category, own.size or 0) if each > (own.height or 0)]
+            guesses = [said._replace(size=own.size, height=each) for each in higher if own.size in sizes]
+            for guess in guesses + [said._replace(size=each) for each in sizes if each > (own.size or 0)]:
+                self.enter(self.other, at, guess)
+                with suppress(Impossible):
+                    weights[guess] = possible_hands(self.seen, blank_game(config), SINKS, True)[1].sum()
+            if not weights:
+                raise Impossible
+            self.theirs[at] = max(weights, key=weights.__getitem__)
+            self.enter(self.other, at, self.theirs[at])
+            if len(weights) > 1:
+                taken = f"it is taken for the likeliest, {_in_words(self.theirs[at])}. Add the call if you heard it"
+                warnings.warn(f"{said.text!r} fits {len(weights)} calls that beat yours: {taken}", stacklevel=1)
 
     def check_against(self, view: View) -> None:
         for player, calls, who in ((view.me, self.mine, "your"), (view.opponent, self.theirs, "your opponent's")):
@@ -261,15 +299,18 @@ def position_of(story: Story, **options: Any) -> Position:
     for block, total in zip((draft.own, draft.other), story.scores, strict=True):
         total = whole("a total", total, 0, 99 if config.match == "hundred" else 9999)
         block[SEAT.total : SEAT.total + 4] = [int(digit) for digit in f"{total:04}"]
-    undecided = not draft.exchanged and story.blanche is None and not story.they_drew
+    played = whole("deals played", story.deals_played, 0, {"deal": 0, "hundred": 99, "rubicon": 7}[config.match])
+    draft.seen[OWN.deal : OWN.deal + 3] = [int(digit) for digit in f"{played:03}"]
+    undecided = not draft.exchanged and draft.story.blanche is None and not draft.story.they_drew
     draft.seen[OWN.asked + (0 if undecided else 1)] = 1
-    holding = mask_of(set(draft.cards(story.shown)) - set(draft.play))
-    belief = belief_from(draft.seen, config, False)
     try:
-        state = belief.holding(holding).follow(0)
+        draft.guess_their_calls(config)
+        told = belief_from(draft.seen, config, False).holding(mask_of(set(draft.shown) - set(draft.play)))
+        state = told.follow(0)
     except Impossible:
         raise PiquetError(
             "no hand could make your opponent's calls and plays, given your cards; check their sizes, heights and order"
         ) from None
     draft.check_against(View(state.observe(0), config=config))
-    return Position(config, state.observe(0), state.action_mask(), holding)
+    seen = state.observe(0)
+    return Position(config, seen, state.action_mask(), agreeing(belief_from(seen, config, True), told))

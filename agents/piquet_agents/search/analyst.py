@@ -4,13 +4,14 @@ Ends are valued by match equity where the score matters, and otherwise by their 
 """
 
 import threading
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from piquet_agents.belief.hands import Belief, spaced
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, entry, led_and_winning, number, question
 from piquet_agents.neural.agent import NetworkAgent
+from piquet_agents.neural.shipped import selfplay
 from piquet_agents.search.equity import minds_the_score, outlook, totals_in
 from piquet_agents.search.expert import shortlist
 from piquet_agents.search.inference import Reader, sampled
@@ -140,3 +141,9 @@ class Analyst:
         if question(belief.seen) >= ASKED_LEAD:
             return self.cards(belief, actions, key)
         return self.played_out(belief, actions, 20 * self.samples, key)
+
+
+def analyst_for(config: Config, samples: int) -> Analyst:
+    """With the shipped network, where there is one."""
+    network: Any = selfplay(config, temperature=1) if config.pack == "full" else None
+    return Analyst(config, samples, network)

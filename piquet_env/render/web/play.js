@@ -1,7 +1,8 @@
-let state, picked = new Set(), busy = false, typedRank = null;
-const hint = make("p", {id: "hint"}), odds = make("table", {id: "odds"});
+const TRICK_SHOWN = 1100, TOO_SOON = 700;  // milliseconds
+let state, picked = new Set(), busy = false, typedRank = null, goOn = null, drawnAt = 0;
+const hint = make("p", {id: "hint"}), odds = make("table", {id: "odds"}), assumed = make("p", {id: "assumed", className: "note"});
 const panel = make("details", {id: "advice", open: localStorage.advice !== "shut"},
-  make("summary", {}, "In your seat"), hint, odds);
+  make("summary", {}, "In your seat"), hint, odds, assumed);
 panel.ontoggle = () => { localStorage.advice = panel.open ? "open" : "shut"; advise(); };
 $("extra").append(panel, make("p", {className: "keys"},
   "Keys: ← → move, Space picks or plays, Enter confirms. Or type a card: a s, t h, 7 c."));
@@ -11,45 +12,72 @@ async function request(path, body) {
   try {
     return await (await fetch(path, init)).json();
   } catch {
-    return {error: "The game has stopped. Go on with: piquet play --web --resume"};
+    return {error: state && !state.over ? `The game has stopped. Go on with: ${state.resume}` : "The game has stopped."};
   }
+}
+
+function setBusy(now) {
+  busy = now;
+  document.body.ariaBusy = String(now);
 }
 
 async function send(path, move) {
-  if (busy) return;
-  busy = true;
-  document.body.ariaBusy = "true";
+  if (busy || goOn) return;
+  setBusy(true);
   const answer = await request(path, move && {turn: state.turn, ...move});
-  $("error").textContent = withSuits(answer.error || "");
+  $("error").textContent = answer.error || answer.warning || "";
   if (answer.scene && answer.turn !== state?.turn) {
+    const moments = answer.moments.filter(moment => state || moment.kind !== "trick");
     state = answer;
     picked = new Set();
+    clearAdvice();
+    for (const moment of moments) await show(moment, moment === moments.at(-1));
     draw();
+    drawnAt = performance.now();
     advise();
   }
-  busy = false;
-  document.body.ariaBusy = "false";
+  setBusy(false);
+}
+
+// A trick is shown for a moment, and the end of a deal until he asks to go on.
+async function show({kind, scene, told}, latest) {
+  if (kind === "trick" && latest && state.asked === "lead") return;  // it stays in the middle anyway
+  drawScene(scene, state.lines.slice(0, told));
+  $("controls").replaceChildren();
+  if (kind === "trick") return new Promise(done => setTimeout(done, TRICK_SHOWN));
+  drawnAt = performance.now();
+  setBusy(false);
+  await new Promise(done => {
+    goOn = done;
+    $("controls").append(make("button", {id: "onward", onclick: once(done)}, latest ? "Next deal" : "Go on"));
+  });
+  goOn = null;
+  setBusy(true);
+}
+
+function clearAdvice() {
+  for (const each of [hint, odds, assumed]) each.replaceChildren();
 }
 
 async function advise() {
-  hint.textContent = "";
-  odds.replaceChildren();
-  if (!panel.open || !state?.asked) return;
+  clearAdvice();
+  if (!panel.open || !state?.asked || goOn) return;
   const advice = await request("/advice");
   if (advice.turn !== state.turn) return;
-  hint.textContent = `${advice.agent} would choose: ${withSuits(advice.move)}.`;
+  hint.replaceChildren(...explained(`${advice.agent} would choose: ${advice.move}.`));
   if (!advice.odds) return;
   const ranks = [7, 6, 5, 4, 3, 2, 1, 0];
   odds.replaceChildren(make("caption", {}, "Odds that your opponent holds it, %"), row("th", ["", ...ranks.map(rank => RANKS[rank])]));
   for (const suit of [3, 2, 0, 1]) {
-    const chances = ranks.map(rank => advice.odds[suit * 8 + rank]);
-    const line = row("td", [SUITS[suit], ...chances.map(chance => chance === null ? "·" : Math.round(100 * chance))]);
-    chances.forEach((chance, at) => line.children[at + 1].style.background = `rgb(179 32 44 / ${0.8 * chance})`);
+    const cards = ranks.map(rank => suit * 8 + rank), line = row("td", [SUITS[suit], ...cards.map(card => advice.percents[card] ?? "·")]);
+    cards.forEach((card, at) => line.children[at + 1].style.background = `rgb(179 32 44 / ${0.8 * advice.odds[card]})`);
     odds.append(line);
   }
+  assumed.textContent = advice.assumes;
 }
 
 function touch(card) {
+  if (busy || goOn) return;
   if (state.asked !== "discard") return send("/move", {action: card});
   if (!picked.delete(card)) picked.add(card);
   draw();
@@ -59,15 +87,39 @@ function touch(card) {
 // The second click of a double click would land on whatever comes next.
 const once = act => event => { if (event.detail < 2) act(); };
 
+function mark(cards) {
+  for (const face of document.querySelectorAll("#own button")) {
+    face.classList.toggle("called", cards.includes(Number(face.dataset.card)));
+  }
+}
+
+function callButton({action, name, cards, worth, sinks}) {
+  const plain = state.options[0], detail = [cards.map(cardName).join(" "), worth].filter(Boolean).join(" · ");
+  return make("button", {
+    className: sinks ? "quiet" : "", onclick: once(() => send("/move", {action})),
+    onmouseenter: () => mark(cards), onfocus: () => mark(cards), onmouseleave: () => mark(plain.cards),
+  }, capital(name), make("small", {}, detail));
+}
+
 function controls() {
-  if (!state.asked) return [make("button", {id: "again", onclick: once(() => send("/new", {}))}, "New game")];
+  if (state.over) {
+    const review = make("button", {id: "review", onclick: once(() => {
+      review.textContent = "Reviewing…";
+      location.href = "/review";
+    })}, "Review this game");
+    const again = make("button", {id: "again", className: state.reviewable ? "quiet" : "", onclick: once(() => send("/new", {}))}, "New game");
+    return state.reviewable ? [review, again] : [again];
+  }
   if (state.asked !== "discard") {
-    return state.calls.map(([action, name]) =>
-      make("button", {onclick: once(() => send("/move", {action}))}, name[0].toUpperCase() + name.slice(1)));
+    const [plain, sunk] = [false, true].map(sinks => state.options.filter(each => each.sinks === sinks).map(callButton));
+    const apart = make("details", {id: "sink"}, make("summary", {}, "Or sink: call less than you hold"),
+      make("p", {className: "note"}, state.sinking), make("div", {}, ...sunk));
+    return sunk.length ? [...plain, apart] : plain;
   }
   const [fewest, most] = state.discards, disabled = picked.size < fewest || picked.size > most;
-  const words = disabled ? `Pick ${fewest} to ${most} cards` : picked.size ? `Put out ${picked.size}` : "Keep all";
-  return [make("button", {id: "confirm", disabled, onclick: once(() => send("/move", {discard: [...picked]}))}, words)];
+  const words = disabled ? `Pick ${fewest} to ${most} cards` : picked.size ? `Put out ${picked.size} and draw ${picked.size}` : "Keep all, and draw none";
+  const onclick = once(() => send("/move", {discard: [...picked]}));
+  return [make("button", {id: "confirm", className: picked.size ? "" : "quiet", disabled, onclick}, words)];
 }
 
 function draw() {
@@ -78,24 +130,32 @@ function draw() {
     if (state.asked === "discard") face.ariaPressed = picked.has(card);
     return face;
   });
-  drawScene(state.scene, state.lines, hand);
-  if (!state.asked) $("status").textContent = state.lines.at(-1);
+  drawScene(state.scene, state.lines, hand, state.over ? state.lines.at(-1) : state.prompt);
   $("controls").replaceChildren(...controls());
+  mark(state.options[0]?.cards || []);
+}
+
+// A stray Enter must not start a new game, pass over a deal's score, or keep a hand that he has not looked at.
+function confirm() {
+  if (goOn ? performance.now() - drawnAt > TOO_SOON : picked.size || state.options.length) {
+    document.querySelector("#controls button")?.click();
+  }
 }
 
 addEventListener("keydown", event => {
-  if (!state || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!state || event.ctrlKey || event.metaKey || event.altKey || $("how").open) return;
   const key = event.key.toUpperCase(), step = {ARROWLEFT: -1, ARROWRIGHT: 1}[key];
-  const stops = [...document.querySelectorAll(
-    state.cards.length || state.asked === "discard" ? "#own button:not(.barred)" : "#controls button")];
-  const at = stops.indexOf(document.activeElement);
+  const cards = !goOn && (state.cards.length || state.asked === "discard") ? "#own button:not(.barred), " : "";
+  const stops = [...document.querySelectorAll(`${cards}#controls :is(button:enabled, summary)`)]
+    .filter(each => each.checkVisibility()).sort((a, b) => b.matches(".card") - a.matches(".card"));
+  const at = stops.indexOf(document.activeElement), onCard = event.target.matches?.(".card");
   if (event.repeat && !step) {
     event.preventDefault();
   } else if (step) {
     stops.at(at < 0 ? Math.min(step, 0) : (at + step) % stops.length)?.focus();
-  } else if (key === "ENTER" && (state.asked === "discard" || at < 0) && !panel.contains(event.target)) {
+  } else if (key === "ENTER" && (onCard ? !state.cards.length : !event.target.closest?.("button, summary"))) {
     event.preventDefault();
-    document.querySelector("#controls button")?.click();
+    confirm();
   } else if (typedRank !== null && key.length === 1 && "CDHS".includes(key)) {
     const card = "CDHS".indexOf(key) * 8 + typedRank;
     if (state.scene.places[0]?.cards.includes(card)) touch(card);
@@ -104,4 +164,5 @@ addEventListener("keydown", event => {
   const rank = "789TJQKA".indexOf("10".includes(key) ? "T" : key);
   if (key !== "SHIFT") typedRank = key.length === 1 && rank >= 0 ? rank : null;
 });
+addEventListener("pageshow", event => { if (event.persisted) draw(); });
 send("/state");

@@ -1,0 +1,126 @@
+"""One player's decisions in a recorded game, each beside what a strong agent would have done with his knowledge."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.belief.hands import belief_from
+from piquet_agents.loading import load
+from piquet_agents.search.analyst import Analyst, analyst_for
+from piquet_agents.search.equity import as_reward
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
+from piquet_env.config import Config
+from piquet_env.engine.chance import fork, seed_key
+from piquet_env.engine.state import EXCHANGE
+from piquet_env.errors import whole
+from piquet_env.record import Record
+from piquet_env.render.replay import names_in
+from piquet_env.render.text import in_words
+from piquet_env.state import State
+from piquet_env.view import View
+
+_Z95 = 1.96
+
+
+def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[int, State, Action]]:
+    """Each move's number, its position and its action, in a game that has each discard as one action."""
+    game, first = State.dealt(config, 0, start=record.opening), 0
+    picked: list[Action] = []
+    for move, (before, action) in enumerate(record.moves(), start=1):
+        if action is None or action not in before.legal_actions():  # the end, or a forfeit
+            return
+        first = first if picked else move
+        if before.config.discard == "cards" and before.games["phase"].item() == EXCHANGE:
+            picked += [action] * (action != PASS)
+            if before.finished_deal(action).games["exchanged"] == before.games["exchanged"]:
+                continue
+            hand = View(game.observe(game.player), config=config).hand
+            action, picked = discard_action(picked, hand, config.pack), []
+        if game.player == player and len(game.legal_actions()) > 1:
+            yield first, game.clone(), action
+        game.step(action)
+
+
+def _choice(action: Action, view: View) -> dict[str, Any]:
+    cards = [action] * (action < PASS)
+    if action >= FIRST_DISCARD:
+        cards = [view.hand[slot] for slot in discard_sets(view.config.pack)[action - FIRST_DISCARD]]
+    return {"action": action, "name": action_name(action, view.hand, view.config.pack), "cards": cards}
+
+
+def _where(view: View) -> str:
+    parts = [f"deal {view.deal + 1}"] * (view.config.match != "deal")
+    parts.append(f"trick {len(view.me.played) + 1}" if view.asked in ("lead", "follow") else view.asked or "")
+    return ", ".join(parts).replace("_", " ").capitalize()
+
+
+def _cost(analyst: Analyst, seen: np.ndarray, played: Action, advised: Action, key: int) -> tuple[float, float]:
+    """On samples that the adviser did not choose by, which would flatter its choice."""
+    if played == advised:
+        return 0.0, 0.0
+    valued = analyst.values(belief_from(seen, analyst.config, True), np.array([played, advised]), key)
+    cost, error = as_reward(np.array([valued.means[1] - valued.means[0], valued.errors(0)[1]]), analyst.config)
+    return round(float(cost), 9), _Z95 * float(error)
+
+
+def review(
+    record: Record,
+    player: int = 0,
+    samples: int = 256,
+    seed: int = 0,
+    name: str | None = None,
+    watch: Callable[[float], None] = lambda done: None,
+) -> dict[str, Any]:
+    """Judge one player's decisions, as `piquet review` does.
+
+    Args:
+        record: A two-player game, finished or not.
+        player: Whose decisions.
+        samples: How many of the opponent's hands each cost is measured on.
+        seed: Fixes the samples.
+        name: What to call him, if not what the record does.
+        watch: Called with the fraction done.
+
+    Returns:
+        The data that [`--json`](../playing.md#reviewing-a-game) prints, with the costliest decision first.
+
+    Raises:
+        PiquetError: The record is not sound, or is of another variant.
+    """
+    config = record.replay().config.but(discard="set", on_illegal="raise")
+    config.require_two_players("a review")
+    player, adviser = whole("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
+    agent, analyst = load(adviser, seed, config=config), analyst_for(config, whole("samples", samples, 2, 100_000))
+    name, decisions, places = name or names_in(record, config)[player], [], 3 if config.reward == "win" else 2
+    for move, game, played in _decisions(record, player, config):
+        seen, mask = game.observe_with_mask(player)
+        view, ask = View(seen, config=config), getattr(agent, "probabilities", None)
+        advised = int(ask(seen[None], mask[None]).argmax() if ask else agent.act(seen[None], mask[None])[0])
+        cost, ci95 = _cost(analyst, seen, played, advised, fork(seed_key(seed), move))
+        own, other = _choice(played, view), _choice(advised, view)
+        verdict = f"{adviser} would choose {other['name']}. Cost {cost:.{places}f} ± {ci95:.{places}f}."
+        comment = f"{name} chose {own['name']}" + (f", as {adviser} would." if played == advised else f"; {verdict}")
+        decisions.append(
+            {"move": move, "deal": view.deal + 1, "asked": view.asked, "where": _where(view)}
+            | {"position": in_words(view), "played": own, "advised": other, "agreed": played == advised}
+            | {"cost": cost, "ci95": ci95, "comment": comment}
+        )
+        watch(move / len(record.actions))
+    total, agreed = sum(each["cost"] for each in decisions), sum(each["agreed"] for each in decisions)
+    ci95 = float(np.linalg.norm([each["ci95"] for each in decisions]))
+    unit = "points" if config.reward != "win" and config.stake == 1 else "reward"
+    return {
+        "piquet_review": 1,
+        "player": player,
+        "adviser": adviser,
+        "unit": unit,
+        "cost": total,
+        "ci95": ci95,
+        "headline": f"{name} chose as {adviser} would in {agreed} of {len(decisions)} decisions. "
+        f"The others cost {total:.{places}f} ± {ci95:.{places}f} in all.",
+        "method": f"A cost is in {unit}{' of the whole match' * (config.match != 'deal')}, over the hands that the "
+        "opponent could have held, with its 95% sampling error. After a card both are taken to play with open hands, "
+        f"and after a discard or a call like heuristic. A cost below 0 says that the choice beat {adviser}'s.",
+        "decisions": sorted(decisions, key=lambda each: (each["agreed"], -each["cost"])),
+    }

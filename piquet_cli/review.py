@@ -1,0 +1,48 @@
+"""`piquet review`"""
+
+import argparse
+from typing import Any
+
+from piquet_agents.play.review import review
+from piquet_cli.replay import game_in
+from piquet_cli.shared import add_json, add_seed, progress_bar
+from piquet_env.errors import PiquetError, brief, whole
+from piquet_env.files import check_writable
+from piquet_env.record import Record
+from piquet_env.render.replay import names_in, replay, write_html
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="records, or a saved game")
+    parser.add_argument("--game", type=int, default=1, metavar="N", help="which game, from 1 (default 1)")
+    parser.add_argument("--player", "--side", default="0", help="0 (default), 1, or his name in the record")
+    parser.add_argument("--samples", type=int, default=256, metavar="N", help="hands for each cost (default 256)")
+    parser.add_argument("--html", metavar="FILE", help="write the replay page, with the review in it")
+    add_seed(parser)
+    add_json(parser)
+
+
+def _player(record: Record, given: str) -> int:
+    names = names_in(record, record.replay().config)
+    if given.isdecimal() and len(given) < 9:
+        return int(given)
+    if given not in names:
+        raise PiquetError(f"--player must be 0, 1, {' or '.join(names)}, not {brief(given)}")
+    return names.index(given)
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any]:
+    check_writable(arguments.html, source=arguments.file)
+    record, _ = game_in(arguments.file, whole("--game", arguments.game, 1))
+    player = _player(record, arguments.player)
+    with progress_bar("reviewing") as watch:
+        found = review(record, player, arguments.samples, arguments.seed, watch=watch)
+    if arguments.html:
+        write_html(replay(record, player), arguments.html, review=found)
+    if not arguments.json:
+        print(found["headline"])
+        for each in found["decisions"]:
+            if not each["agreed"] and not arguments.html:
+                print(f"\n{each['where']} (move {each['move']}). {each['comment']}\n  {each['position']}")
+        print(f"\n{found['method']}")
+    return found | {"game": arguments.game}
