@@ -174,8 +174,6 @@ def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption
     """
     if not isinstance(text, str):
         raise PiquetError(f"an action's name must be text, not {brief(text)}")
-    if (action := _one_call(text)) is not None:
-        return action
     verb, rest = (text.lower().split(maxsplit=1) + ["", ""])[:2]
     if verb == "discard":
         if rest.strip() in ("", "nothing", "none"):
@@ -188,6 +186,8 @@ def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption
     try:
         (card,) = parse_cards(rest if verb == "play" else text)
     except ValueError:
+        if (action := _one_call(text)) is not None:
+            return action
         raise PiquetError(
             f"{brief(text)} is no action: give one card (AS), a call (point of five, quint to the king, "
             "trio of aces), pass, or a discard (discard 7C 8D)"

@@ -11,6 +11,7 @@ from piquet_env import State, View, cards_text, parse_action, parse_cards
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
+BLANCHE_SEED = 4254  # deals player 0 a carte blanche
 TABLES = [{"variant": "normand"}, {"variant": "voleur"}] + [
     {"variant": "round_table", "players": n} for n in range(3, 8)
 ]

@@ -20,6 +20,7 @@ BRIEFLY = {
     "advise": "--samples 8",
     "play": "--no-browser",
     "replay": "",
+    "review": "--samples 4",
     "warm": "",
     "sweep": "--list",
     "compare": "",

@@ -261,10 +261,13 @@ class _Draft:
             sizes = sorted({CALLS[call][0] for call in calls_meant(said)})
             higher = [each for each in _heights(category, own.size or 0) if each > (own.height or 0)]
             guesses = [said._replace(size=own.size, height=each) for each in higher if own.size in sizes]
+            untold = [SEAT.passed + each for each in range(at + 1, ROUNDS) if each not in self.theirs]
+            self.other[untold] = 0  # or they would count as sinking, against every long suit
             for guess in guesses + [said._replace(size=each) for each in sizes if each > (own.size or 0)]:
                 self.enter(self.other, at, guess)
                 with suppress(Impossible):
                     weights[guess] = possible_hands(self.seen, blank_game(config), SINKS, True)[1].sum()
+            self.other[untold] = 1
             if not weights:
                 raise Impossible
             self.theirs[at] = max(weights, key=weights.__getitem__)

@@ -1,112 +1,187 @@
-import http.client
-import json
-import re
-import shutil
-import threading
+"""The pages, in a real Chromium."""
+
+import shlex
 from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import finished, view
-from piquet_agents.play.server import Server
+from helpers import BLANCHE_SEED, finished
 from piquet_agents.play.session import Session
-from piquet_env import Record, State, card_name, parse_cards
+from piquet_env import Record, State, card_name
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture
-def server():
-    with Server(Session.start("heuristic", seed=1)) as serving:
-        threading.Thread(target=serving.serve_forever, daemon=True).start()
-        yield serving
-        serving.shutdown()
+PHONE = {"width": 360, "height": 640}
+EDGE = {"x": 8, "y": 20}  # of a card that the next one overlaps
 
 
-@pytest.fixture
-def page():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("there is no Chromium on the PATH")
-    with sync_playwright() as playwright:
-        tab, errors = playwright.chromium.launch(executable_path=path, args=QUIET).new_page(), []
-        tab.on("pageerror", lambda error: errors.append(error))
-        tab.on("request", lambda request: re.match("http://127|data:|file:", request.url) or errors.append(request))
-        yield tab
-        assert errors == []
+def settle(page):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
 
 
-def ask(server, path, body=None, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
-    connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
-    response = connection.getresponse()
-    return response.status, json.loads(response.read())
-
-
-def test_a_whole_game_in_chromium_by_mouse_and_keyboard(server, page):
-    def settle():
-        expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=120_000)
-
-    session = server.session
+def visit(page, server):
     page.goto(server.url)
-    settle()
-    expect(page.locator("#hint")).to_contain_text("would choose: discard", timeout=120_000)
+    settle(page)
+    return server.session
+
+
+def play_until(session, done):
+    while not session.game.is_over() and not done(session.view):
+        session.move(session.game.legal_actions()[-1])
+
+
+def on_screen(page, selector):
+    box = page.locator(selector).first.bounding_box()
+    return 0 <= box["y"] <= box["y"] + box["height"] <= page.viewport_size["height"]
+
+
+def test_a_whole_game_by_mouse_and_keyboard_and_then_its_review(serve, page):
+    session = visit(page, serve())
+    expect(page.locator("#hint")).to_contain_text("would choose: discard")
     expect(page.locator("#odds tr")).to_have_count(5)
+    expect(page.locator("#assumed")).to_contain_text("100 and 0 are certain")
     first, second = session.view.hand[:2]
-    page.click(f'#own button[data-card="{first}"]', position={"x": 8, "y": 20})
+    page.click(f'#own button[data-card="{first}"]', position=EDGE)
     page.keyboard.type(card_name(second).lower())
     page.keyboard.press("Enter")
-    settle()
+    settle(page)
     assert session.view.discards == (first, second)
     log = page.inner_text("#log")
     page.reload()
-    settle()
+    settle(page)
     assert page.inner_text("#log") == log
     while not session.game.is_over():
         turn = session.turn
         if session.calls:
             page.dblclick("#controls button")
-        elif turn % 2:
-            page.click("#own button:not(.barred)", position={"x": 8, "y": 20})
+        elif turn % 2 and len(session.view.hand) > 1:
+            page.click("#own button:not(.barred)", position=EDGE)
         else:
             page.keyboard.press("ArrowRight")
-            page.keyboard.press("Space")
-        settle()
+            page.keyboard.press("Space" if len(session.view.hand) > 1 else "Enter")
+        settle(page)
         assert session.turn == turn + 1
-    expect(page.locator("#status")).to_contain_text(f"Settlement: You {session.game.returns()[0]:+g}")
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.keyboard.press("Enter")  # once too often
+    settle(page)
+    assert session.game.is_over()
+    (won, lost), paid = sorted(session.game.scores, reverse=True), session.game.returns()[0]
+    expect(page.locator("#status")).to_contain_text(f"Settlement: You {paid:+g}")
+    expect(page.locator("#summary")).to_contain_text(f"{'You win' if paid > 0 else 'heuristic wins'}, {won} to {lost}")
+    expect(page.locator("#summary")).to_contain_text(f"the difference: {won} - {lost} = {won - lost}")
+    page.click("#review")
+    worst = page.locator("#review li button").first
+    expect(worst).to_contain_text("expert would choose")
+    worst.click()
+    assert page.inner_text("#comment") in worst.inner_text()
+    page.click("nav a")
+    page.set_viewport_size(PHONE)
     page.click("#again")
     expect(page.locator("#own button")).to_have_count(12)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
 
 
-def test_the_page_is_never_sent_a_hidden_card(server):
-    game = server.session.game
-    while not game.is_over():
-        state, advice = ask(server, "/state")[1], ask(server, "/advice")[1]
-        scene = state["scene"]
-        shown = [card for place in scene["places"] for card in place["cards"] + place["discards"]]
-        shown += scene["stock_cards"] + state["cards"] + [card for _, card in scene["trick"] + scene["last_trick"]]
-        named = parse_cards(list(set(re.findall(r"\b[789TJQKA][CDHS]\b", json.dumps([state, advice])))))
-        assert set(view(game, 0).hand) <= set(shown)
-        assert not set(shown + named) & set(view(game, 0).unseen)
-        assert ask(server, "/move", {"turn": state["turn"], "action": game.legal_actions()[-1]})[0] == 200
+def test_a_newcomer_on_a_phone_is_told_what_to_do_and_what_words_mean(serve, page):
+    page.set_viewport_size(PHONE)
+    session = visit(page, serve(elder=1))
+    page.click("#help")
+    expect(page.locator("#how")).to_contain_text("Follow suit if you can")
+    page.keyboard.press("Escape")
+    expect(page.locator("#status")).to_contain_text("Choose up to 3 cards that you do not want")
+    page.keyboard.press("Enter")
+    assert session.view.asked == "discard"
+    page.click("#confirm")
+    settle(page)
+    expect(page.locator("#others q")).to_contain_text("Point of")
+    assert all(on_screen(page, each) for each in ("#others q", "#controls button", "#own .card"))
+    page.click("#others q abbr")
+    expect(page.locator("#tip")).to_contain_text("the longest suit")
 
 
-def test_the_server_refuses_what_its_page_would_not_send(server):
-    game, turn = server.session.game, server.session.turn
-    move = {"turn": turn, "action": game.legal_actions()[0]}
-    assert server.server_address[0] == "127.0.0.1"
-    assert ask(server, "/state", Host="example.invalid")[0] == 403
-    assert ask(server, "/move", move, Origin="http://example.invalid")[0] == 403
-    assert ask(server, "/move", move | {"padding": "x" * 5000})[0] == 413
-    assert ask(server, "/move", [1])[0] == 400
-    for wrong in ({"action": 0}, {"action": "x"}, {"action": 10**30}, {"discard": 5}, {"discard": [1, 1]}, {}):
-        assert ask(server, "/move", {"turn": turn} | wrong)[0] == 422
-    assert game.history == []
-    assert [ask(server, "/move", move)[0] for _ in range(2)] == [200, 409]
+def test_the_full_call_is_the_plain_choice_and_sinking_is_set_apart(serve, page):
+    session = visit(page, serve(seed=BLANCHE_SEED))
+    expect(page.locator("#controls button:visible")).to_have_text("Carte blanchescores 10")
+    page.keyboard.press("Enter")
+    settle(page)
+    play_until(session, lambda seen: seen.asked == "point")
+    page.reload()
+    full, *lesser = session.options
+    expect(page.locator("#controls button:visible")).to_contain_text(f"scores {len(full.cards)} if it is the best")
+    assert page.eval_on_selector_all("#own .called", "all => all.map(each => +each.dataset.card)") == full.cards
+    page.click("#sink summary")
+    expect(page.locator("#sink")).to_contain_text("gives up points")
+    expect(page.locator("#sink button:visible")).to_have_count(len(lesser))
+    page.click("#sink button")
+    settle(page)
+    assert session.view.me.calls[0].size == len(full.cards) - 1
+
+
+def test_a_lost_trick_and_the_end_of_a_deal_are_seen_before_what_follows(serve, page):
+    server = serve(match="rubicon")
+    session = server.session
+    play_until(session, lambda seen: len(seen.hand) == 1)
+    visit(page, server)
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    page.click("#own button")
+    expect(page.locator("#trick .card")).to_have_count(2)
+    expect(page.locator("#status")).to_contain_text("the trick.")
+    assert page.inner_text("#trick .taker figcaption") == page.inner_text("#status").split()[0]
+    page.clock.run_for(1200)
+    expect(page.locator("#status")).to_have_text("End of deal 1")
+    page.keyboard.press("Enter")  # too soon to be meant for this
+    table = [row.split("\t") for row in page.locator("#summary tr").all_inner_texts()]
+    totals = [str(session.view.me.total), str(session.view.opponent.total)]
+    assert table[-1] == ["this deal", *totals]
+    assert [str(sum(int(row[side] or 0) for row in table[1:-1])) for side in (1, 2)] == totals
+    page.click("#onward")
+    expect(page.locator("#own button")).to_have_count(12)
+    assert page.locator("#sheet tr").all_inner_texts()[1].split("\t") == ["1", *totals]
+
+
+def test_the_round_table_tells_of_the_other_bouts_at_the_stake(serve, page):
+    server = serve(variant="round_table", players=4, stake=0.5)
+    play_until(server.session, lambda seen: seen.deal > 1)
+    session = visit(page, server)
+    expect(page.locator("#summary")).to_contain_text("Bout 1: ")
+    page.click("#onward")
+    expect(page.locator("#summary p")).to_contain_text(["Bout 2: ", "Bout 3: "])
+    play_until(session, lambda seen: False)
+    page.reload()
+    expect(page.locator("#scores tr", has_text="You: balance")).to_contain_text(f"{session.game.returns()[0]:g}")
+    gains = [row.split("\t")[1] for row in page.locator("#sheet tr").all_inner_texts()[1:]]
+    assert sum(float(each or 0) for each in gains) == session.game.returns()[0] == session.game.scores[0] / 2
+
+
+def test_a_failed_save_is_told_as_such_and_the_game_goes_on(serve, page):
+    server = serve(save="kept/game.jsonl")
+    play_until(server.session, lambda seen: seen.asked == "lead")
+    visit(page, server)
+    Path("kept").rename("moved")
+    Path("kept").touch()
+    page.click("#own button", position=EDGE)
+    settle(page)
+    expect(page.locator("#error")).to_contain_text("Your move was taken. The game could not be saved to kept")
+    Path("kept").unlink()
+    page.click("#own button:not(.barred)", position=EDGE)
+    settle(page)
+    assert (page.inner_text("#error"), len(Session.resume("kept/game.jsonl").view.hand)) == ("", 10)
+
+
+def test_a_stopped_page_gives_the_command_that_lets_it_go_on(serve, page):
+    server = serve(save="my game.jsonl", record="all.jsonl")
+    play_until(server.session, lambda seen: len(seen.hand) == 9)
+    visit(page, server)
+    server.shutdown()
+    server.server_close()
+    page.click("#own button:not(.barred)", position=EDGE)
+    expect(page.locator("#error")).to_contain_text("The game has stopped")
+    files = [str(Path(name).absolute()) for name in ("my game.jsonl", "all.jsonl")]
+    flags = ["--resume", files[0], "--record", files[1], "--web", "--port", str(server.server_port)]
+    assert shlex.split(page.inner_text("#error").split("with: ")[1]) == ["piquet", "play", *flags]
+    session = serve(Session.resume(files[0]), server.server_port).session
+    page.click("#own button:not(.barred)", position=EDGE)
+    settle(page)
+    assert (page.inner_text("#error"), len(session.view.hand)) == ("", 8)
 
 
 def test_a_replay_is_text_a_gif_and_a_page_that_steps(piquet, page):
@@ -123,3 +198,21 @@ def test_a_replay_is_text_a_gif_and_a_page_that_steps(piquet, page):
     expect(page.locator("#log")).to_contain_text(f"Settlement: {name} {game.returns()[0]:+g}")
     assert "holds 1" in piquet("replay", "game.jsonl", "--game", 2, fails=True)
     assert "would replace" in piquet("replay", "game.jsonl", "--html", "game.jsonl", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "deals", "size"),
+    [({"match": "rubicon"}, 6, {"width": 1280, "height": 720}), ({"variant": "round_table", "players": 5}, 4, PHONE)],
+)
+def test_a_replay_shows_each_deals_last_trick_and_no_blank_step_under_a_still_mouse(piquet, page, options, deals, size):
+    Path("game.jsonl").write_text(Record.of(finished(State(1, pack="small", **options))).to_json())
+    piquet("replay", "game.jsonl", "--side", 2 if "players" in options else 0, "--html", "game.html")
+    page.set_viewport_size(size)
+    page.goto(Path("game.html").absolute().as_uri())
+    box, ends = page.locator("#next").bounding_box(), 0
+    for step in range(int(page.get_attribute("input", "max"))):
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+        assert page.input_value("input") == str(step + 1)
+        assert page.locator("main .card").count() or "Bout" in page.inner_text("#summary")
+        ends += "this deal" in page.inner_text("#summary") and page.locator("#trick .card").count() == 2
+    assert ends == deals

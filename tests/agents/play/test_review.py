@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+
+from helpers import after_exchange, call_everything, finished, say, view, walk
+from piquet_agents.play.review import review
+from piquet_env import Record, State, cards_text, parse_cards
+
+ELDER, YOUNGER = "AS KS QS JS TS AH AD 8H 7H 8D 8C 7C", "9S 7S KH QH 9H KD JD 9D AC QC JC 9C"
+
+
+def test_a_lead_that_throws_a_pique_away_comes_first(piquet):
+    game = say(call_everything(after_exchange(ELDER, YOUNGER)), "7C")
+    Path("game.jsonl").write_text(Record.of(game, agents=["mine", "theirs"]).to_json())
+    found = piquet("review", "game.jsonl", "--player", "mine", "--samples", 32, "--json")
+    worst = found["decisions"][0]
+    assert (found["adviser"], worst["move"], worst["played"]["name"]) == ("expert", len(game.history), "7C")
+    assert worst["cost"] - worst["ci95"] > 25
+    assert 0 < worst["ci95"] < 5
+    assert found["cost"] == pytest.approx(sum(each["cost"] for each in found["decisions"]))
+    assert "Trick 1 (move" in piquet("review", "game.jsonl", "--samples", 32).splitlines()[2]
+    assert "mine or theirs" in piquet("review", "game.jsonl", "--player", "his", fails=True)
+    assert "would replace" in piquet("review", "game.jsonl", "--html", "game.jsonl", fails=True)
+
+
+def test_it_judges_by_what_the_player_knew():
+    first = State(3, pack="twenty")
+    cards = parse_cards(first.opening()["deals"][0])
+    second = State(0, [cards_text(cards[:7] + cards[:6:-1])], pack="twenty")
+    found = [review(Record.of(say(each, "discard slots 0 1")), samples=16) for each in (first, second)]
+    assert found[0] == found[1]
+    assert (found[0]["adviser"], len(found[0]["decisions"])) == ("pimc", 1)
+
+
+def test_the_picks_of_a_discard_are_one_decision():
+    game = finished(State(2, pack="twenty", discard="cards", match="hundred", reward="win"), 2)
+    positions = walk(State(2, config=game.config), 2)
+    exchanges = {view(each).deal for each in positions if each.player == 1 and view(each).asked == "discard"}
+    found = review(Record.of(game), 1, samples=4)
+    assert sorted(each["deal"] - 1 for each in found["decisions"] if each["asked"] == "discard") == sorted(exchanges)
+    assert 0 < max(each["cost"] for each in found["decisions"]) <= 2
+
+
+def test_a_forfeit_ends_the_review_and_three_players_are_refused(piquet):
+    game = say(State(0, pack="small", on_illegal="forfeit"), "discard slots 0", "discard slots 0", "AS")
+    assert [each["asked"] for each in review(Record.of(game), samples=2)["decisions"]] == ["discard"]
+    Path("game.jsonl").write_text(Record.of(State(0, variant="normand")).to_json())
+    assert "two-player game" in piquet("review", "game.jsonl", fails=True)
