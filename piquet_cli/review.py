@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if not arguments.json:
         print(found["headline"])
         for each in found["decisions"]:
-            if not each["agreed"] and not arguments.html:
+            if not each["as_good"] and not arguments.html:
                 print(f"\n{each['where']} (move {each['move']}). {each['comment']}\n  {each['position']}")
         print(f"\n{found['method']}")
     return found | {"game": arguments.game}

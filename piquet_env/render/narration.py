@@ -56,7 +56,7 @@ class Narrator:
         if record["phase"] == OVER:
             scene.news = self._bouts_missed + verdict(record, config, names)
         if config.accounts:
-            scene.sheet = [["bout", *names], *self._sheet]
+            scene.sheet = [["bout", "winner", "wins", "from"], *self._sheet]
         elif config.match != "deal":
             totals = ["total", *map(str, record["totals"][: config.sides])]
             scene.sheet = [["deal", *side_names(record, config, names)], *self._sheet, totals]
@@ -125,14 +125,10 @@ class Narrator:
         if not config.accounts:
             self._sheet.append([str(record["deal"] + 1), *map(str, record["points"][: config.sides])])
         elif record["deal"] % 2:
-            news = [bout_result(record, config, names)]
-            self.lines += news
+            line, row = bout_result(record, config, names)
+            self.lines += (news := [line])
             self._bouts_missed += news * (not watching)
-            self._sheet.append([str(record["bout"] + 1), *[""] * config.players])
-            for seat in range(2):
-                side = side_of(record, seat)
-                gain = (int(record["totals"][side]) - int(record["totals"][1 - side])) * config.stake
-                self._sheet[-1][1 + player_in(record, seat)] = f"{gain:+g}"
+            self._sheet.append(row)
         returning = bool(news) and self.viewer == (record["bout"] + 2) % config.players
         if record["phase"] != OVER and (watching or returning):
             scene = self.scene(game)

@@ -36,13 +36,13 @@ def by_reason(game: Game, config: Config, names: Sequence[str]) -> Rows:
     return [[f"Deal {game['deal'] + 1}", *side_names(game, config, names)], *rows]
 
 
-def bout_result(game: Game, config: Config, names: Sequence[str]) -> str:
-    """It tells no more than the balances do, which is all that those who wait may see."""
+def bout_result(game: Game, config: Config, names: Sequence[str]) -> tuple[str, list[str]]:
+    """In words, and as a row of the score sheet. It tells no more than the balances, which all may see."""
     (first, second), ahead = side_names(game, config, names), int(game["totals"][0]) - int(game["totals"][1])
-    if not ahead:
-        return f"Bout {game['bout'] + 1}: {first} and {second} are level."
-    winner, loser = (first, second) if ahead > 0 else (second, first)
-    return f"Bout {game['bout'] + 1}: {does(winner, 'win')} {abs(ahead) * config.stake:g} from {loser}."
+    winner, loser = (first, second) if ahead >= 0 else (second, first)
+    bout, paid = str(game["bout"] + 1), f"{abs(ahead) * config.stake:g}"
+    words = f"{does(winner, 'win')} {paid} from {loser}" if ahead else f"{first} and {second} are level"
+    return f"Bout {bout}: {words}.", [bout, winner, paid, loser]
 
 
 def _sum(config: Config, won: int, lost: int, paid: int, loser: str) -> str:

@@ -40,6 +40,7 @@ RUNS = {
     "sb3": NETWORK | {"envs": 16, "n_steps": 16, "pool_every": 2},
     "judge": QUIET
     | {"initial_weights": str(FIXTURES / "ppo-1/agent.safetensors"), "steps": 200, "games": 16, "threads": 1},
+    "coach": NETWORK | {"initial_weights": str(FIXTURES / "judge-1/agent.safetensors"), "games": 32, "suit_width": 12},
     "cfr": QUIET | {"steps": 10},
     "mccfr": QUIET | {"steps": 10, "method": "mccfr"},
 }
@@ -155,6 +156,7 @@ def test_a_run_saves_its_settings_curve_logs_and_report(piquet):
         ("ppo --resume", "no run to resume"),
         ("cfr", "too large"),
         ("judge", "--initial-weights"),
+        ("coach", "--initial-weights"),
         ("judge --variant normand", "two-player"),
     ],
 )

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from piquet_agents import Belief, Solver, load
+from piquet_agents import Belief, MatchEquity, Solver, load
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.evaluation.exploit import exploit
@@ -57,6 +57,8 @@ def _game(variant: str) -> None:
 def _search() -> None:
     for discard in ("set", "cards"):
         arena(["pimc:samples=1,temperature=1", "ismcts:iterations=1", "expert:samples=2"], 1, discard=discard)
+    arena(["expert:samples=2", "expert-1:samples=2"], 1, match="hundred")
+    MatchEquity(match="rubicon").value(0, 0, 5)
     game, searcher = State(0, discard="cards"), load("pimc:samples=1", discard="cards")
     mask = game.action_mask()
     while mask.any():  # ever narrower, until the searcher has to leave its plan
@@ -104,6 +106,7 @@ def _networks(variant: str) -> None:
     if variant == "piquet":
         weights = _train("ppo", _NETWORK | {"games": 4})
         _train("judge", _BRIEFLY | {"games": 2, "threads": 1, "initial_weights": weights})
+        _train("coach", _NETWORK | {"games": 2, "initial_weights": weights})
 
 
 def _files_used(job: Callable[[], None]) -> set[Path]:

@@ -99,15 +99,18 @@ def review(
         advised = int(ask(seen[None], mask[None]).argmax() if ask else agent.act(seen[None], mask[None])[0])
         cost, ci95 = _cost(analyst, seen, played, advised, fork(seed_key(seed), move))
         own, other = _choice(played, view), _choice(advised, view)
-        verdict = f"{adviser} would choose {other['name']}. Cost {cost:.{places}f} ± {ci95:.{places}f}."
-        comment = f"{name} chose {own['name']}" + (f", as {adviser} would." if played == advised else f"; {verdict}")
+        as_good, comment = not round(abs(cost) + ci95, places), f"{name} chose {own['name']}"
+        if as_good:
+            comment += f", as {adviser} would." if played == advised else f", as good as {adviser}'s {other['name']}."
+        else:
+            comment += f"; {adviser} would choose {other['name']}. Cost {cost:.{places}f} ± {ci95:.{places}f}."
         decisions.append(
             {"move": move, "deal": view.deal + 1, "asked": view.asked, "where": _where(view)}
-            | {"position": in_words(view), "played": own, "advised": other, "agreed": played == advised}
+            | {"position": in_words(view), "played": own, "advised": other, "as_good": as_good}
             | {"cost": cost, "ci95": ci95, "comment": comment}
         )
         watch(move / len(record.actions))
-    total, agreed = sum(each["cost"] for each in decisions), sum(each["agreed"] for each in decisions)
+    total, good = sum(each["cost"] for each in decisions), sum(each["as_good"] for each in decisions)
     ci95 = float(np.linalg.norm([each["ci95"] for each in decisions]))
     unit = "points" if config.reward != "win" and config.stake == 1 else "reward"
     return {
@@ -117,10 +120,10 @@ def review(
         "unit": unit,
         "cost": total,
         "ci95": ci95,
-        "headline": f"{name} chose as {adviser} would in {agreed} of {len(decisions)} decisions. "
-        f"The others cost {total:.{places}f} ± {ci95:.{places}f} in all.",
+        "headline": f"{name} chose as well as {adviser} would in {good} of {len(decisions)} decisions."
+        + f" The others cost {total:.{places}f} ± {ci95:.{places}f} in all." * (good < len(decisions)),
         "method": f"A cost is in {unit}{' of the whole match' * (config.match != 'deal')}, over the hands that the "
         "opponent could have held, with its 95% sampling error. After a card both are taken to play with open hands, "
         f"and after a discard or a call like heuristic. A cost below 0 says that the choice beat {adviser}'s.",
-        "decisions": sorted(decisions, key=lambda each: (each["agreed"], -each["cost"])),
+        "decisions": sorted(decisions, key=lambda each: (each["as_good"], -each["cost"])),
     }

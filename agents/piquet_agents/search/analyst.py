@@ -109,7 +109,8 @@ class Analyst:
             return Valued(legal, _solved(belief, hands, FOR_POINTS)[legal], weights, samples)
         worth = self.worth_in_play(seen)
         own, other = (GAME - each if self.config.match == "hundred" else GAME for each in totals_in(seen))
-        stakes = Stakes((STEPS_A_POINT * worth).round().astype(np.int32), (own, other), fork(key, 3))
+        steps = (STEPS_A_POINT * worth).round().astype(np.int32)
+        stakes = Stakes(steps, (own, other), abs(hash((steps.tobytes(), own, other))))
         some = self.samples >> max(0, int(gather(seen, OWN.hand)).bit_count() - _ALL_TO_THE_SCORE)
         if not hurried or len(hands) <= (some := max(4, some)):
             return Valued(legal, worth[0, 0] + _solved(belief, hands, stakes)[legal] / STEPS_A_POINT, weights, samples)

@@ -19,7 +19,7 @@ function go(steps) {
 
 function reviewPanel() {
   const jump = decision => () => { go(stepOf(decision) - slider.value); scrollTo(0, 0); };
-  const items = review.decisions.filter(each => !each.agreed).map(each =>
+  const items = review.decisions.filter(each => !each.as_good).map(each =>
     make("li", {}, make("button", {className: "quiet", onclick: jump(each)}, withSuits(`${each.where}. ${each.comment}`))));
   return make("section", {id: "review"},
     make("p", {}, review.headline), make("ol", {}, ...items), make("p", {className: "note"}, review.method));

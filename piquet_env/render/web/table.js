@@ -80,7 +80,7 @@ function drawScene(scene, lines, ownHand, status = scene.status) {
   $("stock").replaceChildren(...(scene.stock ? [fan(stock), caption(`stock: ${scene.stock}`)] : []));
   drawTricks(scene);
   $("summary").replaceChildren(
-    make("table", {}, ...rows(scene.places.length ? scene.summary : scene.sheet)),
+    make("table", {}, ...rows(scene.summary)),
     ...scene.news.map(line => make("p", {}, ...explained(line))));
   $("scores").replaceChildren(
     ...(own ? [row("th", ["", "tricks", "this deal", "total"])] : []),

@@ -9,16 +9,20 @@ from piquet_env import Record, State, cards_text, parse_cards
 ELDER, YOUNGER = "AS KS QS JS TS AH AD 8H 7H 8D 8C 7C", "9S 7S KH QH 9H KD JD 9D AC QC JC 9C"
 
 
-def test_a_lead_that_throws_a_pique_away_comes_first(piquet):
+def test_a_poor_discard_and_a_lead_that_throws_a_pique_away_come_first(piquet):
     game = say(call_everything(after_exchange(ELDER, YOUNGER)), "7C")
     Path("game.jsonl").write_text(Record.of(game, agents=["mine", "theirs"]).to_json())
     found = piquet("review", "game.jsonl", "--player", "mine", "--samples", 32, "--json")
-    worst = found["decisions"][0]
-    assert (found["adviser"], worst["move"], worst["played"]["name"]) == ("expert", len(game.history), "7C")
-    assert worst["cost"] - worst["ci95"] > 25
-    assert 0 < worst["ci95"] < 5
+    discard, lead, *calls = found["decisions"]
+    assert (discard["advised"]["name"], discard["move"]) == ("discard 7C 8C 8D 7H 8H", 1)
+    assert [each["as_good"] for each in calls] == [True] * 3
+    assert (found["adviser"], lead["move"], lead["played"]["name"]) == ("expert", len(game.history), "7C")
+    assert discard["cost"] > lead["cost"] > 30 > discard["ci95"] > lead["ci95"] > 0
     assert found["cost"] == pytest.approx(sum(each["cost"] for each in found["decisions"]))
-    assert "Trick 1 (move" in piquet("review", "game.jsonl", "--samples", 32).splitlines()[2]
+    assert (
+        "Discard (move 1). mine chose discard TC; expert"
+        in piquet("review", "game.jsonl", "--samples", 32).splitlines()[2]
+    )
     assert "mine or theirs" in piquet("review", "game.jsonl", "--player", "his", fails=True)
     assert "would replace" in piquet("review", "game.jsonl", "--html", "game.jsonl", fails=True)
 
@@ -42,7 +46,7 @@ def test_the_picks_of_a_discard_are_one_decision():
 
 
 def test_a_forfeit_ends_the_review_and_three_players_are_refused(piquet):
-    game = say(State(0, pack="small", on_illegal="forfeit"), "discard slots 0", "discard slots 0", "AS")
+    game = say(State(0, pack="twenty", on_illegal="forfeit"), "discard slots 0", "discard slots 0", "7S")
     assert [each["asked"] for each in review(Record.of(game), samples=2)["decisions"]] == ["discard"]
     Path("game.jsonl").write_text(Record.of(State(0, variant="normand")).to_json())
     assert "two-player game" in piquet("review", "game.jsonl", fails=True)

@@ -140,7 +140,7 @@ def test_a_lost_trick_and_the_end_of_a_deal_are_seen_before_what_follows(serve, 
 
 def test_the_round_table_tells_of_the_other_bouts_at_the_stake(serve, page):
     server = serve(variant="round_table", players=4, stake=0.5)
-    play_until(server.session, lambda seen: seen.deal > 1)
+    play_until(server.session, lambda seen: server.session.game.games["deal"] > 1)
     session = visit(page, server)
     expect(page.locator("#summary")).to_contain_text("Bout 1: ")
     page.click("#onward")
@@ -148,8 +148,9 @@ def test_the_round_table_tells_of_the_other_bouts_at_the_stake(serve, page):
     play_until(session, lambda seen: False)
     page.reload()
     expect(page.locator("#scores tr", has_text="You: balance")).to_contain_text(f"{session.game.returns()[0]:g}")
-    gains = [row.split("\t")[1] for row in page.locator("#sheet tr").all_inner_texts()[1:]]
-    assert sum(float(each or 0) for each in gains) == session.game.returns()[0] == session.game.scores[0] / 2
+    bouts = [row.split("\t") for row in page.locator("#sheet tr").all_inner_texts()[1:]]
+    balance = sum(float(paid) * ((winner == "You") - (loser == "You")) for _, winner, paid, loser in bouts)
+    assert balance == session.game.returns()[0] == session.game.scores[0] / 2
 
 
 def test_a_failed_save_is_told_as_such_and_the_game_goes_on(serve, page):
