@@ -23,7 +23,7 @@ from piquet_agents.tabular.values import best_actions, best_response, payoffs, r
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
-from piquet_train.learner import Learner, NetworkTrainer, frozen, new_network
+from piquet_train.learner import Learner, NetworkTrainer, frozen, new_network, scheduled
 from piquet_train.network import BaseNetwork
 from piquet_train.ppo import Ppo, decide
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
@@ -152,7 +152,8 @@ class LearnedPsro(NetworkTrainer):
             batch = rows_of(theirs, rows)
             member = self.network.choices_from(self.tensor(batch["scores"]), batch, self.config)
             loss = member.divergence(self.network.ask(batch, self.config, pad=False).choices).mean()
-            self.imitator.descend(loss, self.learning_rate(progress))
+            # A rate of its own: one that suits the responses can kill all its units.
+            self.imitator.descend(loss, scheduled(self.settings.imitation_rate, progress))
         return loss.item()
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:

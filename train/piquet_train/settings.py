@@ -172,6 +172,7 @@ class PsroSettings(ClippedSettings):
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
     minibatch: int = setting(1024, "decisions in each gradient step", 1)
     learning_rate: float = setting(3e-3, "at the start of each response; it falls in a line to nothing", _SMALLEST)
+    imitation_rate: float = setting(2e-3, "learning rate of the network that imitates the mixture", _SMALLEST)
     target: float = setting(0.0, "stop at the first point of the curve with this exploitability or less")
 
 
