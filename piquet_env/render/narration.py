@@ -113,7 +113,7 @@ class Narrator:
         if taken:
             scene.status, scene.summary, scene.news = taken, [], []
             self.moments.append(Moment("trick", scene, len(self.lines)))
-        if ended and not after.games["forfeited"].item():
+        if ended:
             self._end_deal(after, watching)
 
     def _end_deal(self, game: State, watching: bool) -> None:
