@@ -1,4 +1,4 @@
-"""This checkout beside release 0.1.0, taking turns on one core. It needs the git history."""
+"""This checkout beside release 0.1.0: the time to compile. It needs the git history."""
 
 import json
 import os
@@ -24,12 +24,6 @@ agent, game = load("EXPERT:threads=1"), env.game
 while not game.is_over():
     game.step(agent.act(game.observe(game.player)[None], game.action_mask()[None])[0])
 print({"the environment": first, "expert, after that": time.process_time() - first})
-"""
-RATES = """
-from common import best_rates
-from environment import aec_games, batch_steps, piquet_v0
-jobs = {"AEC": aec_games(piquet_v0.env()), "batch, cards": batch_steps(discard="cards"), "batch, set": batch_steps()}
-print(best_rates(jobs, 0.3, 3))
 """
 
 
@@ -58,14 +52,5 @@ def first_use() -> None:
                 row(name, cache, f"{then[name]:.1f}", f"{now[name]:.1f}", f"{now[name] / then[name]:.2f}")
 
 
-def speed() -> None:
-    """decisions a second, the best of four turns each: the release, this checkout, and their ratio"""
-    with _trees() as trees:
-        turns = [[_figures(RATES, *tree) for tree in trees] for _ in range(4)]
-    for name in turns[0][0]:
-        then, now = (max(turn[side][name] for turn in turns) for side in range(2))
-        row(name, f"{then:,.0f}", f"{now:,.0f}", f"{now / then:.2f}")
-
-
 if __name__ == "__main__":
-    main(first_use, speed)
+    main(first_use)

@@ -1,6 +1,7 @@
 """A session's prompts and screens in the terminal."""
 
 import re
+from contextlib import suppress
 
 from rich.text import Text
 
@@ -29,7 +30,9 @@ def _call_typed(typed: str, asked: str, options: list[Option]) -> Action:
         return options[0].action
     if typed.lower() == "n":
         return PASS
-    calls = read_calls(typed)
+    calls = []
+    with suppress(PiquetError):
+        calls = read_calls(typed)
     said = calls[-1] if len(calls) == 1 or (len(calls) == 2 and calls[0].answer) else None
     if said and (said.category or asked in CALLS_OF or said.size in (0, None)):
         meant = calls_meant(said._replace(category=said.category or asked))
