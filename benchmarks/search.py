@@ -1,12 +1,13 @@
-"""The solver, the belief, and the search agents' time."""
+"""The solver, the belief, match equity, and the search agents' time."""
 
 import time
 
 import numpy as np
-from common import main, row
+from common import IMAGES, main, row
 
-from piquet_agents import Belief, Solver, load
+from piquet_agents import Belief, MatchEquity, Solver, load
 from piquet_agents.evaluation.arena import Estimate, arena
+from piquet_agents.evaluation.plots import new_figure, save_figure
 from piquet_env import State, View
 
 SEED = 31_001
@@ -41,9 +42,29 @@ def belief() -> None:
         row(rules, *(f"{mean:.3f} ± {ci95:.3f}" for mean, ci95 in estimates))
 
 
+def equity() -> None:
+    """elder's equity at the start of a game to 100 and of a Rubicon; it draws the picture"""
+    figure, panels = new_figure(2, 4.6, 3.8)
+    views = [
+        ("hundred", "win", 0, 100, "A game to 100, for the win"),
+        ("rubicon", "points", 5, 200, "A Rubicon's last deal"),
+    ]
+    for axes, (match, reward, played, size, title) in zip(panels, views, strict=True):
+        table = MatchEquity(match=match, reward=reward)
+        row(match, reward, f"{table.value(0, 0):+.3f}")
+        values = table.value(np.arange(size)[None], np.arange(size)[:, None], played)
+        largest = np.abs(values).max()
+        image = axes.imshow(values, origin="lower", cmap="RdBu", vmin=-largest, vmax=largest)
+        axes.clabel(axes.contour(values, 8, colors="black", linewidths=0.5), fontsize=7)
+        axes.set(title=title, xlabel="elder's total", ylabel="younger's total")
+        axes.grid(False)
+        figure.colorbar(image, label="elder's expected reward")
+    save_figure(figure, IMAGES / "equity.png")
+
+
 def decisions() -> None:
     """milliseconds a decision on one thread, in 50 duplicate deals against heuristic (1,000 for the quick agents)"""
-    for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert"):
+    for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert-1", "expert"):
         searches = agent not in ("heuristic", "selfplay")
         spec, times = agent + ":threads=1" * searches, []
         for rules in ("regency", "club"):
@@ -54,4 +75,4 @@ def decisions() -> None:
 
 
 if __name__ == "__main__":
-    main(solver, belief, decisions)
+    main(solver, belief, equity, decisions)

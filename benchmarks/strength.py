@@ -11,19 +11,19 @@ from piquet_agents.evaluation.plots import band, new_figure, save_figure
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
 SEED = 41_001
-TRAINED_SEEDS = {"selfplay": 41_005, "expert": 41_007}
+TRAINED_SEEDS = {"selfplay-1": 41_005, "expert-1": 41_007}
 DEALS, CLOSE_DEALS = 2000, 4000
 UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
-TRAINED = [("selfplay", "heuristic"), ("selfplay", "pimc"), ("expert", "pimc"), ("expert", "selfplay")]
+TRAINED = [("selfplay-1", "heuristic"), ("selfplay-1", "pimc"), ("expert-1", "pimc"), ("expert-1", "selfplay-1")]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
 def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
     for pair in pairs:
-        searches = {"ismcts", "pimc", "expert"} & set(pair)
+        searches = {"ismcts", "pimc", "expert-1"} & set(pair)
         deals = DEALS if searches else 10 * DEALS
         seed = TRAINED_SEEDS.get(pair[0], SEED)
-        deals = CLOSE_DEALS if pair == ("expert", "pimc") else deals
+        deals = CLOSE_DEALS if pair == ("expert-1", "pimc") else deals
         row(rules, *pair, deals, arena(pair, deals, seed, rules=rules).versus())
 
 
@@ -41,6 +41,11 @@ def regency() -> None:
 def club() -> None:
     """and under club rules"""
     _meet(TRAINED, "club")
+
+
+def experts() -> None:
+    """expert against expert-1, under regency rules"""
+    row(DEALS // 2, arena(["expert", "expert-1"], DEALS // 2, 41_009).versus())
 
 
 def budgets() -> None:
@@ -85,4 +90,4 @@ def sinking() -> None:
 
 
 if __name__ == "__main__":
-    main(untrained, regency, club, budgets, sinking)
+    main(untrained, regency, club, experts, budgets, sinking)
