@@ -64,7 +64,8 @@ async function advise() {
   if (!panel.open || !state?.asked || goOn) return;
   const advice = await request("/advice");
   if (advice.turn !== state.turn) return;
-  hint.replaceChildren(...explained(`${advice.agent} would choose: ${advice.move}.`));
+  const sinks = state.options.some(each => each.sinks && each.name === advice.move);
+  hint.replaceChildren(...explained(`${advice.agent} would choose: ${advice.move}${sinks ? ", which is to sink the call" : ""}.`));
   if (!advice.odds) return;
   const ranks = [7, 6, 5, 4, 3, 2, 1, 0];
   odds.replaceChildren(make("caption", {}, "Odds that your opponent holds it, %"), row("th", ["", ...ranks.map(rank => RANKS[rank])]));
