@@ -58,7 +58,8 @@ def _exploitability(algorithm: str, settings: dict[str, Any], seed: int) -> floa
     }
     with tempfile.TemporaryDirectory() as folder:
         try:
-            given = settings | budget | {"track": "plain", "seed": seed, "threads": 1, "environment": {"pack": "eight"}}
+            given: dict[str, Any] = settings | budget
+            given |= {"track": "plain", "seed": seed, "threads": 1, "environment": {"pack": "eight"}}
             return train(algorithm, folder, **given)["exploitability"]
         except PiquetError as error:
             if "diverged" not in str(error):

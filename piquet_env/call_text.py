@@ -144,8 +144,8 @@ def _add(calls: list[Said], found: dict[str, str], text: str) -> None:
     elif "pips" in found:
         pips, goes_on = int(found["pips"]), unfinished and last.category in ("point", None) and "category" not in found
         said = more if goes_on else Said("point", None, None, text)
-        size = said.size or (pips + 6) // 10  # no two sizes have the same pips
-        calls[len(calls) - goes_on :] = [said._replace(category="point", size=size, height=pips)]
+        cards = said.size or (pips + 6) // 10  # no two sizes have the same pips
+        calls[len(calls) - goes_on :] = [said._replace(category="point", size=cards, height=pips)]
     elif "height" in found and "size" not in found:
         if unfinished and (last.category or last.answer):
             calls[-1] = _with_rank(more, found["height"])

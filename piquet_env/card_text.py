@@ -31,10 +31,10 @@ _REWRITES = [
 
 def folded(text: str) -> str:
     """In lower case, without accents or invisible marks."""
-    if len(text) > LONGEST_TEXT:
-        raise PiquetError(f"cards or calls may have {LONGEST_TEXT} characters at most, not {len(text)}")
-    letters = unicodedata.normalize("NFKD", text).lower().translate(_PLAIN)
-    return "".join(each for each in letters if unicodedata.category(each) != "Mn")
+    letters = unicodedata.normalize("NFKD", text[: LONGEST_TEXT + 1])
+    if len(letters) > LONGEST_TEXT:
+        raise PiquetError(f"cards or calls may have {LONGEST_TEXT} characters at most")
+    return "".join(each for each in letters.lower().translate(_PLAIN) if unicodedata.category(each) != "Mn")
 
 
 def _cards_of(word: str) -> list[str] | None:

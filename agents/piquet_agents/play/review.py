@@ -92,7 +92,8 @@ def review(
     config.require_two_players("a review")
     player, adviser = whole("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
     agent, analyst = load(adviser, seed, config=config), analyst_for(config, whole("samples", samples, 2, 100_000))
-    name, decisions, places = name or names_in(record, config)[player], [], 3 if config.reward == "win" else 2
+    name, places = name or names_in(record, config)[player], 3 if config.reward == "win" else 2
+    decisions: list[dict[str, Any]] = []
     for move, game, played in _decisions(record, player, config):
         seen, mask = game.observe_with_mask(player)
         view, ask = View(seen, config=config), getattr(agent, "probabilities", None)

@@ -116,8 +116,8 @@ class _Tables:
         return self._by_deal[played]
 
     def _to_a_hundred(self) -> np.ndarray:
-        size = GAME + MOST_POINTS
-        table = self._settled(*np.indices((size, size)).reshape(2, -1), 1).reshape(size, size)
+        elder, younger = np.indices((size := GAME + MOST_POINTS, size))
+        table = self._settled(elder.ravel(), younger.ravel(), 1).reshape(size, size)
         short = [[(side <= total).sum(axis=1) for total in range(GAME)] for side in self.points.transpose(2, 0, 1)]
         _race(self.points, np.minimum(short, _MOMENTS - 1).astype(np.int8), table)
         return table
@@ -198,8 +198,8 @@ def outlook(seen: np.ndarray, config: Config, size: int = MOST_POINTS) -> np.nda
     played = int(seen[OWN.deal : OWN.deal + 3] @ [100, 10, 1]) + 1
     if config.match == "rubicon" and played > _RUBICON_DEALS:
         raise PiquetError(f"a Rubicon has no deal {played}: are the options those of this observation's game?")
-    (own, other), gains, tables = totals_in(seen), np.arange(size), _tables(config)
-    own, other = own + gains[:, None], other + gains[None]
+    totals, gains, tables = totals_in(seen), np.arange(size), _tables(config)
+    own, other = totals[0] + gains[:, None], totals[1] + gains[None]
     values = -tables.values(other, own, played) if entry(seen, 0, SEAT.elder) else tables.values(own, other, played)
     return values * (_A_WIN if config.reward == "win" else 1)
 
