@@ -63,7 +63,7 @@ def games_from(config: Config, facts: Mapping[str, Any]) -> np.ndarray:
     deals = 2 * config.players * config.tours if config.accounts else {"deal": 1, "rubicon": 8}.get(config.match, 500)
     limits = _MATCH | {"deal": (0, deals - 1), "bout": (0, deals // 2), "elder": (0, config.seats - 1)}
     for name, (least, most) in limits.items():
-        if ((told[name] < least) | (told[name] > most)).any():
+        if ((told[name] < least) | (told[name] > most) | (told[name] != facts[name])).any():
             raise PiquetError(f"its {name!r} is out of range")
         games[name] = told[name]
     games["totals"] -= told["points"]

@@ -50,7 +50,7 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatc
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in linked.read_text("utf-8").lower()
+        assert not anchor or f"#-{anchor}\n" in linked.read_text("utf-8").lower().replace(" ", "-")
 
 
 def test_the_observation_table_is_the_layout():

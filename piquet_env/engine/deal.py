@@ -43,7 +43,7 @@ def shuffle(game: Game, deal: int, pack: np.ndarray) -> None:
 def clear_deal(game: Game) -> None:
     for seat in range(len(game.hands)):
         game.hands[seat] = game.discards[seat] = game.drawn[seat] = game.played[seat] = 0
-        game.points[seat] = game.heard[seat] = game.scored[seat] = game.unused[seat] = game.said[seat] = 0
+        game.points[seat] = game.heard[seat] = game.scored[seat] = game.unused[seat] = 0
         game.pips[seat] = game.tricks[seat] = game.blanche[seat] = game.answers[seat] = 0
         for category in range(3):
             game.standing[seat, category] = 0

@@ -1,10 +1,8 @@
 """The rounds of calls, and the proof."""
 
-import numpy as np
-
-from piquet_env.actions import CHALLENGE, FIRST_DISCARD, PASS, Action
+from piquet_env.actions import CHALLENGE, PASS, Action
 from piquet_env.engine.bits import bit, wide
-from piquet_env.engine.holdings import HEIGHT, NO_CEILING, SIZE, WORTH, open_calls, pips_of, point_cards, use_up
+from piquet_env.engine.holdings import NO_CEILING, SIZE, WORTH, open_calls, pips_of, point_cards, use_up
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
@@ -26,9 +24,6 @@ from piquet_env.engine.state import (
     side_of,
 )
 from piquet_env.layout import POINT_ROUND, ROUNDS, SEQUENCE_ROUND, SET_ROUND
-
-# By call, its byte in `said`: the height above four bits of size. A pass has size 1, which no sequence or set has.
-_SAID = SIZE | HEIGHT << 4 | (np.arange(FIRST_DISCARD) == PASS)
 
 
 @kernel
@@ -170,8 +165,6 @@ def _end_further_call(game: Game, call: Action) -> None:
 @kernel
 def declare(game: Game, call: Action) -> None:
     game.calls[game.turn, game.call_round] = call
-    if game.phase != POINT:
-        game.said[game.turn] |= wide(_SAID[call]) << 8 * (game.call_round - SEQUENCE_ROUND)
     if game.phase == POINT and call != PASS:
         game.pips[game.turn] = pips_of(point_cards(game.hands[game.turn], SIZE[call]))
     if game.scorer >= 0:

@@ -6,7 +6,7 @@ from piquet_env.actions import FIRST_DISCARD, PASS
 from piquet_env.engine.bits import bit, copy_plane, count, fill, lowest, spread, store_word, wide
 from piquet_env.engine.declare import is_shown
 from piquet_env.engine.exchange import discard_range, peeked, stock_used
-from piquet_env.engine.holdings import SIZE
+from piquet_env.engine.holdings import HEIGHT, SIZE
 from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
@@ -24,12 +24,14 @@ from piquet_env.engine.state import (
     side_of,
 )
 from piquet_env.engine.step import legal_base, wants_set
-from piquet_env.layout import ACCOUNT, OWN, SEAT
+from piquet_env.layout import ACCOUNT, OWN, SEAT, SEQUENCE_ROUND, SET_ROUND
 
 # Hundreds, tens and units as three bytes of a word, looked up because dividing is slower.
 _DIGITS = np.array([n // 100 | n // 10 % 10 << 8 | n % 10 << 16 for n in range(1000)], np.int32)
+# By call: its size, 16 if it is a pass, and in the upper half of the word its height.
+_SAID = SIZE | (np.arange(FIRST_DISCARD) == PASS) << 4 | np.where(SIZE, HEIGHT + 1, 0) << 32
 _AS_BYTES = np.array([sum((bits >> place & 1) << 8 * place for place in range(8)) for bits in range(256)])
-_ONES = int(_AS_BYTES[255])
+_ONES, _HALF = int(_AS_BYTES[255]), 2**32 - 1
 
 
 @inlined
@@ -56,16 +58,24 @@ def _at(field: int, first: int, value: int) -> int:
 
 
 @inlined
+def _four_rounds(game: Game, seat: Seat, first: int) -> int:
+    word = 0
+    for place in range(4):
+        word |= wide(_SAID[np.uint8(game.calls[seat, first + place])]) << 8 * place
+    return word
+
+
+@inlined
 def _write_calls(game: Game, seat: Seat, own: bool, out: np.ndarray, at: int) -> None:
     heard = -1 if own else wide(game.heard[seat])
     point, scored = np.uint8(game.calls[seat, 0]), wide(game.scored[seat])
     out[at + SEAT.passed], out[at + SEAT.size], out[at + SEAT.scored] = point == PASS, SIZE[point], scored & 1
     # The other eight rounds go a word at a time, which is much quicker than byte by byte.
-    said = wide(game.said[seat])
-    called = (said >> 1 | said >> 2 | said >> 3) & _ONES
-    store_word(out, at + SEAT.passed + 1, said & ~called & _ONES)
-    store_word(out, at + SEAT.size + 1, said & 15 * called)
-    store_word(out, at + SEAT.height + 1, (said >> 4 & 7 * _ONES) + called & 15 * _AS_BYTES[heard >> 1 & 255])
+    sequences, sets = _four_rounds(game, seat, SEQUENCE_ROUND), _four_rounds(game, seat, SET_ROUND)
+    said, heights = sequences & _HALF | (sets & _HALF) << 32, sequences >> 32 | sets & ~_HALF
+    store_word(out, at + SEAT.passed + 1, said >> 4 & _ONES)
+    store_word(out, at + SEAT.size + 1, said & 15 * _ONES)
+    store_word(out, at + SEAT.height + 1, heights & 15 * _AS_BYTES[heard >> 1 & 255])
     store_word(out, at + SEAT.scored + 1, _AS_BYTES[scored >> 1 & 255])
 
 

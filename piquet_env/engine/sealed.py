@@ -4,7 +4,7 @@ import numpy as np
 
 from piquet_env.engine.jit import kernel
 
-_ODD = np.random.default_rng(0).integers(2**31, size=256).astype(np.uint32) * np.uint32(2) + np.uint32(1)
+_ODD = np.random.default_rng(0).integers(2**31, size=128).astype(np.uint32) * np.uint32(2) + np.uint32(1)
 
 
 @kernel

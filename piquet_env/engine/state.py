@@ -80,10 +80,10 @@ _OPTIONS = (
 @cache
 def game_dtype(seats: int, players: int) -> np.dtype:
     """Each number of seats has its own record, so that the number of seats is a constant to the compiler."""
+    money = "i4" if players > seats else "i2"  # away from the round table the most is a forfeit, of 2 * (250 + 15,999)
     fields: list[tuple] = [
         ("stream", "i8"),  # with `episode` and `deal`, fixes the shuffle
         ("legal", "i8"),  # a bit for each legal card or call; see step.is_legal
-        ("said", "i8", seats),  # his sequences and sets, a byte a round, which the observation copies; see declare.py
         ("hands", "i8", seats),  # this and the next five are masks of cards, by seat
         ("discards", "u4", seats),
         ("drawn", "u4", seats),  # from the stock
@@ -92,8 +92,8 @@ def game_dtype(seats: int, players: int) -> np.dtype:
         ("standing", "u4", (seats, 3)),  # by category: the cards of his calls that scored or tied
         ("pack_cards", "u4"),  # a mask of the cards in use
         ("episode", "i4"),  # how many games this slot has finished
-        ("balances", "i4", players),  # settled so far
-        ("paid", "i4", players),  # given out as rewards so far
+        ("balances", money, players),  # settled so far
+        ("paid", money, players),  # given out as rewards so far
         ("totals", "i2", seats),  # by side
         ("points", "i2", seats),  # by side, in this deal
         ("heard", "i2", seats),  # a bit for each round in which his height was heard

@@ -23,7 +23,7 @@ class Replay(NamedTuple):
     scenes: list[Scene]
     told: list[int]  # how many of the lines go with each scene
     lines: list[str]
-    moves: list[int]  # the move, from 1, that is made in each scene; 0 between deals
+    turns: list[int]  # the scene of each of the side's own moves. Numbers of moves would betray a sunk call
     config: Config
 
 
@@ -42,8 +42,8 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
     side = None if side is None else whole("side", side, 0, config.players - 1)
     narrator = Narrator(side, names)
     shown = Replay([], [], narrator.lines, [], config)
-    for move, (game, action) in enumerate(record.moves(), start=1):
-        steps = [(scene, told, 0) for kind, scene, told in narrator.moments if kind != "trick"]
+    for game, action in record.moves():
+        steps = [(scene, told) for kind, scene, told in narrator.moments if kind != "trick"]
         narrator.moments.clear()
         # From one side, the opponent's turns to call are left out: that he was asked would betray a sunk call.
         watched = game.games["played"].any() and side is not None and seat_of(game.games[0], side) >= 0
@@ -51,12 +51,12 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
             narrator.catch_up(game)
             if game.is_over():
                 narrator.settle(game)
-            steps.append((narrator.scene(game), len(narrator.lines), move))
-        for scene, told, number in steps:
+            steps.append((narrator.scene(game), len(narrator.lines)))
+        for scene, told in steps:
             shown.scenes.append(scene)
             shown.told.append(told)
-            shown.moves.append(number)
         if action is not None:
+            shown.turns.extend([len(shown.scenes) - 1] * (side == game.player))
             narrator.before(game, action)
     return shown
 
@@ -87,7 +87,7 @@ def write_gif(shown: Replay, path: str | PathLike) -> None:
 
 def as_html(shown: Replay, **more: Any) -> str:
     """`more` may hold a `review`, and `back`, the address of the table."""
-    steps = {"scenes": list(map(asdict, shown.scenes)), "told": shown.told, "lines": shown.lines, "moves": shown.moves}
+    steps = {"scenes": list(map(asdict, shown.scenes)), "told": shown.told, "lines": shown.lines, "turns": shown.turns}
     return page("replay", shown.config, steps | more)
 
 

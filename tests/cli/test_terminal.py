@@ -1,5 +1,6 @@
 import re
 import shlex
+import signal
 import sys
 from pathlib import Path
 
@@ -83,9 +84,9 @@ def test_a_newcomer_is_taught_and_a_number_is_the_size_of_a_call():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 def test_the_command_that_a_stopped_server_prints_serves_the_same_game():
-    child = pexpect.spawn(
-        sys.executable, ["-m", "piquet_cli", "play", "random", "--web", "--no-browser", "--record", "r"]
-    )
+    words = "-m piquet_cli play random --web --no-browser --record r".split()
+    # A test run in the background hands down an ignored SIGINT.
+    child = pexpect.spawn(sys.executable, words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     child.expect(r"127.0.0.1:(\d+)/ .*\n", timeout=300)
     port = child.match[1].decode()
     child.sendintr()

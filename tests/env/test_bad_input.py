@@ -18,7 +18,7 @@ from piquet_env import BatchEnv, Config, IllegalAction, PiquetError, ResetNeeded
         ({"rules": {"younger_min_discard": 2}}, "from 0 to 1"),
         ({"rules": {"elder_peeks": "no"}}, "true or false"),
         ({"match": ["deal"]}, "deal, hundred, rubicon"),
-        ({"pack": "normand"}, "full, small, tiny"),
+        ({"pack": "normand"}, "full, twenty, small, eight, tiny"),
         ({"elder": True}, "'random'"),
         ({"stake": float("nan")}, "stake must be a number"),
         ({"stake": 0}, "stake must be a number"),

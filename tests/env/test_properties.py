@@ -134,3 +134,11 @@ def test_the_observation_is_within_its_promised_size():
     assert len(highs) <= 768
     assert highs.max() <= 15
     assert State().games.nbytes < 256
+
+
+@pytest.mark.parametrize(("variant", "lost"), [("piquet", -10_249), ("normand", -20_498)])
+def test_the_largest_forfeit_fits_the_record(variant, lost):
+    game = State(0, scores=[0] * (Config(variant=variant).players - 1) + [9999], variant=variant, on_illegal="forfeit")
+    offender = game.player
+    game.step(34)
+    assert game.returns()[offender] == lost

@@ -51,6 +51,7 @@ def test_a_trainer_learns_the_tiny_pack(algorithm, settings):
 def test_each_algorithm_learns_on_the_plain_track(algorithm):
     settings = {"steps": 200_000, "games": 128, "threads": 1, "curve_deals": 0, "report_deals": 0}
     settings |= {"rounds": 4} if algorithm in ("nashpg", "rnad", "psro") else {}
+    settings |= {"steps": 400_000} if algorithm == "psro" else {}  # a quarter go to games between its members
     report = train(algorithm, "run", track="plain", environment={"pack": "tiny"}, exploitability=True, **settings)
     assert report["exploitability"] < UNIFORM * 0.6
     assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])

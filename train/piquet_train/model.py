@@ -13,7 +13,7 @@ from piquet_agents.neural.features import SCORES, Features, featurize, global_in
 from piquet_env.config import Config
 from piquet_env.engine.state import blank_game
 from piquet_env.packs import LARGEST_HAND
-from piquet_train.choices import Choices, on_device
+from piquet_train.choices import Choices, Group, on_device  # noqa: F401 (release 0.1.0 has Group here)
 from piquet_train.network import Answer, BaseNetwork, initialise, padded
 from piquet_train.privileged import CRITIC_INPUTS, hidden_inputs
 from piquet_train.rollout import Columns

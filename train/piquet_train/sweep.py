@@ -80,7 +80,7 @@ def planned(path: str | PathLike) -> dict[str, tuple[str, dict[str, Any]]]:
                 raise PiquetError(f"two runs would be called {name}: give each group a name, and list a value once")
             if len(runs) == MOST_RUNS:
                 raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
-            runs[name] = algorithm, {"threads": 1} | given
+            runs[name] = algorithm, ({"threads": 1} if hasattr(SETTINGS[algorithm], "threads") else {}) | given
             try:
                 check_measures(Plan.of(algorithm, given))
             except PiquetError as error:

@@ -23,14 +23,15 @@ from piquet_env.view import View
 _Z95 = 1.96
 
 
-def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[int, State, Action]]:
-    """Each move's number, its position and its action, in a game that has each discard as one action."""
-    game, first = State.dealt(config, 0, start=record.opening), 0
+def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[int, int, State, Action]]:
+    """Each move's number among all and among his, its position and its action, with each discard as one action."""
+    game, first, turn = State.dealt(config, 0, start=record.opening), (0, 0), 0
     picked: list[Action] = []
     for move, (before, action) in enumerate(record.moves(), start=1):
         if action is None or action not in before.legal_actions():  # the end, or a forfeit
             return
-        first = first if picked else move
+        turn += before.player == player
+        first = first if picked else (move, turn)
         if before.config.discard == "cards" and before.games["phase"].item() == EXCHANGE:
             picked += [action] * (action != PASS)
             if before.finished_deal(action).games["exchanged"] == before.games["exchanged"]:
@@ -38,7 +39,7 @@ def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[in
             hand = View(game.observe(game.player), config=config).hand
             action, picked = discard_action(picked, hand, config.pack), []
         if game.player == player and len(game.legal_actions()) > 1:
-            yield first, game.clone(), action
+            yield *first, game.clone(), action
         game.step(action)
 
 
@@ -94,7 +95,7 @@ def review(
     agent, analyst = load(adviser, seed, config=config), analyst_for(config, whole("samples", samples, 2, 100_000))
     name, places = name or names_in(record, config)[player], 3 if config.reward == "win" else 2
     decisions: list[dict[str, Any]] = []
-    for move, game, played in _decisions(record, player, config):
+    for move, turn, game, played in _decisions(record, player, config):
         seen, mask = game.observe_with_mask(player)
         view, ask = View(seen, config=config), getattr(agent, "probabilities", None)
         advised = int(ask(seen[None], mask[None]).argmax() if ask else agent.act(seen[None], mask[None])[0])
@@ -106,7 +107,7 @@ def review(
         else:
             comment += f"; {adviser} would choose {other['name']}. Cost {cost:.{places}f} ± {ci95:.{places}f}."
         decisions.append(
-            {"move": move, "deal": view.deal + 1, "asked": view.asked, "where": _where(view)}
+            {"move": move, "turn": turn, "deal": view.deal + 1, "asked": view.asked, "where": _where(view)}
             | {"position": in_words(view), "played": own, "advised": other, "as_good": as_good}
             | {"cost": cost, "ci95": ci95, "comment": comment}
         )

@@ -2,7 +2,7 @@ const last = data.scenes.length - 1, review = data.review;
 const slider = make("input", {type: "range", min: 0, max: last, value: 0, ariaLabel: "Move", oninput: () => go(0)});
 const back = make("button", {id: "back", onclick: () => go(-1)}, "Back");
 const next = make("button", {id: "next", onclick: () => go(1)}, "Next");
-const stepOf = decision => data.moves.indexOf(decision.move);
+const stepOf = decision => data.turns[decision.turn - 1];
 
 function go(steps) {
   const at = Math.max(0, Math.min(last, Number(slider.value) + steps));

@@ -78,7 +78,7 @@ def test_the_cache_notices_a_callee_and_a_constant_but_not_a_message(tmp_path):
     edit(package / "errors.py", "must be true or false", "is no flag")
     edit(package / "engine" / "holdings.py", "@kernel\ndef longest_suit", "# Moved down.\n@kernel\ndef longest_suit")
     assert python(WORTH).stderr == ""
-    edit(package / "cards.py", "CLUBS = 0xFF", "CLUBS = 0xFE")
+    edit(package / "cards.py", "CLUBS = 0xFF", "CLUBS = 254")  # of another length, or Python may keep its .pyc
     assert python(WORTH).stdout == "2\n"
     edit(package / "engine" / "bits.py", "return CLUBS << 8 * suit", "return 1 << 8 * suit")
     assert python(WORTH).stdout == "1\n"
