@@ -63,6 +63,6 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             headings.append("expected result of the game")
             rows = [[*row, f"{each['equity']:+.2f}"] for row, each in zip(rows, advice["choices"], strict=True)]
         out.print(table_of(headings, *rows))
-        out.print(f"Your opponent has one of {advice['hands']:,} hands. The odds that he holds each card, %:")
+        out.print(f"Hands that your opponent can have: {advice['hands']:,}. The odds that he holds each card, %:")
         out.print(odds_table({parse_card(name): chance for name, chance in advice["odds"].items()}))
     return advice
