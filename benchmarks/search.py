@@ -64,7 +64,7 @@ def equity() -> None:
 
 def decisions() -> None:
     """milliseconds a decision on one thread, in 50 duplicate deals against heuristic (1,000 for the quick agents)"""
-    for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert-1", "expert"):
+    for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert"):
         searches = agent not in ("heuristic", "selfplay")
         spec, times = agent + ":threads=1" * searches, []
         for rules in ("regency", "club"):

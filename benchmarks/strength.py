@@ -45,7 +45,7 @@ def club() -> None:
 
 def experts() -> None:
     """expert against expert-1, under regency rules"""
-    row(DEALS // 2, arena(["expert", "expert-1"], DEALS // 2, 41_009).versus())
+    row(DEALS // 2, arena(["expert:threads=1", "expert-1:threads=1"], DEALS // 2, 41_009).versus())
 
 
 def budgets() -> None:
