@@ -24,6 +24,9 @@ from piquet_train.network import as_arrays, as_tensors, device_of, seeded
 from piquet_train.settings import JudgeSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
+_SHARED = 3 * 256 + 3 * 8  # a suit's kept cards, those put out and those dealt; and each card's fate
+_OWN = 0.3  # so a row's own part learns more slowly than those
+
 
 @kernel
 def _play_out_each(
@@ -38,9 +41,9 @@ def _play_out_each(
             )
 
 
-def _examples(network: NetworkAgent, games: int, seed: int) -> list[np.ndarray]:
+def _examples(config: Config, seed: int, slots: range, network: NetworkAgent) -> list[np.ndarray]:
     """The embedding's rows, the seat and the points won, for every discard in fresh deals."""
-    batch = BatchEnv(games, seed, copy=False, autoreset=False, config=network.config)
+    batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, config=network.config)
     step, found = batch.reset(), []
     while (batch.games["phase"] < POINT).any():
         masks = step.action_mask.view(bool)
@@ -67,12 +70,27 @@ class _Model(nn.Module):
         self.parts: Tensor = nn.Buffer(
             torch.tensor(np.c_[kept, 256 + gone, 512 + (kept | gone), cards]), persistent=False
         )
-        self.shared = nn.Parameter(0.04 * torch.randn(768 + 24, width))
+        self.shared = nn.Parameter(0.04 * torch.randn(_SHARED, width))
         self.own, self.rest = (nn.Parameter(torch.zeros(rows, width)) for rows in (SUIT_ROWS, ROWS - SUIT_ROWS))
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in layers(width).items()})
 
+    @staticmethod
+    def of(weights: Tensors) -> "_Model":
+        """A stored judge has only the sums, so the shared parts start again from nothing."""
+        table = weights[EMBEDDING]
+        parts = {
+            "shared": np.zeros((_SHARED, table.shape[1])),
+            "own": table[:SUIT_ROWS] / _OWN,
+            "rest": table[SUIT_ROWS:],
+        }
+        model = _Model(table.shape[1])
+        model.load_state_dict(as_tensors(parts | {f"layers.{name}": weights[name] for name in NAMES - {EMBEDDING}}))
+        return model
+
     def embedding(self) -> Tensor:
-        return torch.cat([nn.functional.embedding_bag(self.parts, self.shared, mode="sum") + 0.3 * self.own, self.rest])
+        return torch.cat(
+            [nn.functional.embedding_bag(self.parts, self.shared, mode="sum") + _OWN * self.own, self.rest]
+        )
 
     def forward(self, rows: Tensor, seats: np.ndarray) -> Tensor:
         summed = nn.functional.embedding_bag(rows.flatten(0, 1), self.embedding(), mode="sum").unflatten(
@@ -97,8 +115,10 @@ class Judge(Trainer):
         self._adopt({name: weights[name] for name in weights.keys() - NAMES})
         prepare_torch(settings)
         self.device = device_of(settings)
+        if settings.keep_judge and EMBEDDING not in weights:
+            raise PiquetError(f"{path} has no judge to keep")
         with seeded(settings.seed):
-            self.model = _Model(settings.width).to(self.device)
+            self.model = (_Model.of(weights) if settings.keep_judge else _Model(settings.width)).to(self.device)
         self.optimizer = torch.optim.Adam(self.model.parameters(), betas=(0.9, 0.99), fused=True)
 
     def _adopt(self, weights: Tensors) -> None:
@@ -106,7 +126,7 @@ class Judge(Trainer):
         self.network = NetworkAgent(self.config.but(discard="set", match="deal"), self.shape, weights)
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        rows, seats, won = _examples(self.network, self.settings.games, self.seed_for(iteration))
+        rows, seats, won = map(np.concatenate, zip(*self.in_chunks(_examples, iteration, self.network), strict=True))
         errors = self.model(torch.as_tensor(rows, device=self.device), seats) - torch.as_tensor(won, device=self.device)
         # The luck of the deal is common to a hand's discards, so only the differences are fitted.
         loss = errors.var(dim=1, correction=0).mean()

@@ -22,7 +22,7 @@ from piquet_train.model import Network
 from piquet_train.muon import Muon
 from piquet_train.network import BaseNetwork, as_arrays, device_of, seeded
 from piquet_train.plain import PlainNetwork
-from piquet_train.rollout import Rollout, joined, split
+from piquet_train.rollout import Rollout, joined
 from piquet_train.settings import NetworkSettings, TorchSettings
 from piquet_train.trainer import Trainer, prefixed, under
 
@@ -133,10 +133,8 @@ class NetworkTrainer(Trainer):
         return scheduled(self.settings.learning_rate, progress)
 
     def roll(self, job: Callable[..., Rollout], iteration: int, *shared: Any) -> Rollout:
-        """`job(config, seed, slots, *shared)` for each chunk of this iteration's games, on the workers."""
         sent = [self._sent(each) for each in shared] if self.workers.remote else shared
-        chunks, seed = split(self.settings.games, self.settings.chunks), self.seed_for(iteration)
-        return joined(list(self.workers.map(job, [(self.config, seed, slots, *sent) for slots in chunks])))
+        return joined(self.in_chunks(job, iteration, *sent))
 
     def _sent(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -104,7 +104,7 @@ class NetworkSettings(TorchSettings):
 class SelfPlaySettings(NetworkSettings):
     track: str = setting("open", "plain is one MLP on the raw observation, with its own defaults", "open", "plain")
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
-    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    chunks: int = setting(1, "parts of a rollout, for Ray's workers or, with a GPU, for the threads", 1, 2**16)
     minibatch: int = setting(512, "decisions in each gradient step", 1)
 
     def __post_init__(self) -> None:
@@ -228,6 +228,8 @@ class JudgeSettings(TorchSettings):
     learning_rate: float = setting(1e-2, "at the start; it falls in a line to nothing", _SMALLEST)
     width: int = setting(96, "width of the judge's embedding", 2, 4096)
     games: int = setting(512, "deals in each gradient step", 1, 2**14)
+    chunks: int = setting(1, "parts of those, for Ray's workers or, with a GPU, for the threads", 1, 2**14)
+    keep_judge: bool = setting(False, "go on from the judge that is in the initial weights, and keep its width")
 
 
 @dataclass(frozen=True)
@@ -235,7 +237,7 @@ class CoachSettings(NetworkSettings):
     initial_weights: str = setting("", "the weights file of the network to coach, which may be made wider or deeper")
     learning_rate: float = setting(2e-3, "at the start; it falls in a line to nothing", _SMALLEST)
     games: int = setting(1024, "whole games in each rollout", 1, 2**20)
-    chunks: int = setting(1, "parts that a rollout is split into, for Ray's workers", 1, 2**16)
+    chunks: int = setting(1, "parts of a rollout, for Ray's workers or, with a GPU, for the threads", 1, 2**16)
     minibatch: int = setting(2048, "decisions in each gradient step", 1)
     epochs: int = setting(2, "passes over each rollout", 1)
     temperature: float = setting(0.1, "the points that a nat of entropy is worth at the start")

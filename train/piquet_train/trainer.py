@@ -1,5 +1,6 @@
 """What a run asks of an algorithm."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ import numpy as np
 
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.storage import Tensors
+from piquet_agents.threads import cores, in_threads
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_train.rollout import split
 
 
 class Trainer:
@@ -40,6 +43,20 @@ class Trainer:
     def export(self, path: Path, about: dict[str, Any]) -> None:
         """Write the agent to a file that `piquet_agents.load` reads."""
         raise NotImplementedError
+
+    def in_chunks(self, job: Callable[..., Any], iteration: int, *shared: Any) -> list[Any]:
+        """`job(config, seed, slots, *shared)` for each chunk of this iteration's games."""
+        settings, seed = self.settings, self.seed_for(iteration)
+        calls = [(self.config, seed, slots, *shared) for slots in split(settings.games, settings.chunks)]
+        if self.workers.remote or settings.device == "cpu":
+            return list(self.workers.map(job, calls))
+        results: list[Any] = [None] * len(calls)
+
+        def work(place: int) -> None:
+            results[place] = job(*calls[place])
+
+        in_threads(work, len(calls), settings.threads or cores())  # the cores are free to feed the accelerator
+        return results
 
     @cached_property
     def exact_game(self) -> ExactGame:
