@@ -9,15 +9,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from piquet_agents.evaluation.arena import arena
 from piquet_agents.threads import cores
+from piquet_env.files import write_text
 from piquet_train.run import train
 
 ROOT = Path(__file__).parents[1]
 IMAGES = ROOT / "docs" / "images"
 RUNS = Path("runs", "benchmarks")
+PRESETS = ("regency", "club")
+_BLOCK = 250
 
 
 def row(*cells: object) -> None:
@@ -36,6 +41,23 @@ def best_rates(jobs: Mapping[str, Callable[[], int]], seconds: float = 0.5, roun
                 done += job()
             rates[name] = max(rates[name], done / took)
     return rates
+
+
+def kept(name: str, measure: Callable[[], Any]) -> Any:
+    """Each result is kept, so that a stopped run goes on where it was."""
+    if not (path := RUNS / (re.sub(r"[^\w.]+", "-", name) + ".json")).exists():
+        write_text(path, json.dumps(measure()))
+    return json.loads(path.read_text())
+
+
+def margins(agent: str, opponent: str, deals: int, seed: int, rules: str) -> list[float]:
+    """The first agent's points in each duplicate deal."""
+
+    def block(first: int) -> list[float]:
+        return arena([agent, opponent], _BLOCK, seed, first, rules=rules).margins[0, 1].tolist()
+
+    name, starts = f"{agent} {opponent} {rules} {seed}", range(0, deals, _BLOCK)
+    return [each for first in starts for each in kept(f"{name} {first}", partial(block, first))][:deals]
 
 
 def trained(name: str, algorithm: str, **settings: Any) -> Path:

@@ -1,11 +1,9 @@
 """The searching response: beside the exact figures on the small pack, and on the full pack."""
 
-import json
 import time
-from collections.abc import Callable
 from typing import Any
 
-from common import IMAGES, RUNS, main, row, trained
+from common import IMAGES, PRESETS, kept, main, row, trained
 
 from piquet_agents import load
 from piquet_agents.evaluation.arena import Estimate
@@ -17,20 +15,13 @@ from piquet_agents.evaluation.responder.oracles import Actor, by_sets
 from piquet_agents.evaluation.responder.referee import score
 from piquet_agents.workers import Processes
 from piquet_env import Config
-from piquet_env.files import write_text
 from piquet_train.imitation import imitate
 
 SEED = 61_001
 SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
 FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 240}
+NETWORKS, NETWORK_DEALS, NETWORK_SAMPLES = ("selfplay-2", "selfplay-1", "selfplay-1:temperature=1"), 400, 8
 BUDGETS = {2: 300, 8: 300, 64: 120}
-
-
-def _kept(name: str, measure: Callable[[], Any]) -> Any:
-    """Each result is kept, so that a stopped run goes on where it was."""
-    if not (path := RUNS / f"responder-{name}.json").exists():
-        write_text(path, json.dumps(measure()))
-    return json.loads(path.read_text())
 
 
 def _small_agents() -> dict[str, str]:
@@ -41,7 +32,7 @@ def _small_agents() -> dict[str, str]:
 
 
 def _exact(name: str, agent: str) -> float:
-    return _kept(f"exact-{name}", lambda: exploitability(agent, pack="small").exploitability)
+    return kept(f"responder-exact-{name}", lambda: exploitability(agent, pack="small").exploitability)
 
 
 def _searched(name: str, agent: str, **named: Any) -> dict[str, Any]:
@@ -51,7 +42,7 @@ def _searched(name: str, agent: str, **named: Any) -> dict[str, Any]:
             found = exploit(agent, seed=SEED, imitate=imitate, workers=workers, **named)
         return found.report() | {"minutes": (time.perf_counter() - started) / 60}
 
-    return _kept(name, measure)
+    return kept(f"responder-{name}", measure)
 
 
 def _bound(found: dict[str, Any]) -> Estimate:
@@ -85,6 +76,13 @@ def full() -> None:
         )
 
 
+def networks() -> None:
+    """the bound on each shipped network under each preset, on the same deals and with the same samples"""
+    for agent in NETWORKS:
+        size = {"deals": NETWORK_DEALS, "samples": NETWORK_SAMPLES}
+        row(f"`{agent}`", *(_bound(_searched(f"{agent} {rules}", agent, rules=rules, **size)) for rules in PRESETS))
+
+
 def budgets() -> None:
     """the bound on selfplay-1 by the search's samples: deals, seconds a deal, and the bound"""
     runs = [_searched(f"budget-{each}", "selfplay-1", deals=deals, samples=each) for each, deals in BUDGETS.items()]
@@ -114,4 +112,4 @@ def coverage() -> None:
 
 
 if __name__ == "__main__":
-    main(small, full, budgets, coverage)
+    main(small, full, networks, budgets, coverage)

@@ -1,51 +1,58 @@
-"""The shipped agents against each other, on a seed that no training or tuning used."""
-
-from typing import Any
+"""The shipped agents against each other, on seeds that no training or tuning used."""
 
 import numpy as np
-from common import IMAGES, main, row
+from common import IMAGES, PRESETS, main, margins, row
 
-from piquet_agents import load
-from piquet_agents.evaluation.arena import arena
+from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.plots import band, new_figure, save_figure
-from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 
 SEED = 41_001
-TRAINED_SEEDS = {"selfplay-1": 41_005, "expert-1": 41_007}
-DEALS, CLOSE_DEALS = 2000, 4000
-UNTRAINED = [("heuristic", "random"), ("ismcts", "heuristic"), ("pimc", "heuristic")]
-TRAINED = [("selfplay-1", "heuristic"), ("selfplay-1", "pimc"), ("expert-1", "pimc"), ("expert-1", "selfplay-1")]
+# The agent, its opponent, the duplicate deals and the seed.
+Match = tuple[str, str, int, int]
+UNTRAINED = [
+    ("heuristic", "random", 20_000, SEED),
+    ("ismcts", "heuristic", 2000, SEED),
+    ("pimc", "heuristic", 2000, SEED),
+]
+FIRST = [
+    ("selfplay-1", "heuristic", 20_000, 41_005),
+    ("selfplay-1", "pimc", 2000, 41_005),
+    ("expert-1", "pimc", 4000, 41_007),
+    ("expert-1", "selfplay-1", 2000, 41_007),
+]
+NETWORKS = [
+    ("selfplay-2", "heuristic", 20_000, 41_011),
+    ("selfplay-2", "selfplay-1", 20_000, 41_011),
+    ("selfplay-2", "pimc", 2000, 41_011),
+]
+EXPERTS = [("expert-2", "pimc", 1000, 41_013), ("expert-2", "expert-1", 1000, 41_013)]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
-def _meet(pairs: list[tuple[str, str]], rules: str) -> None:
-    for pair in pairs:
-        searches = {"ismcts", "pimc", "expert-1"} & set(pair)
-        deals = DEALS if searches else 10 * DEALS
-        seed = TRAINED_SEEDS.get(pair[0], SEED)
-        deals = CLOSE_DEALS if pair == ("expert-1", "pimc") else deals
-        row(rules, *pair, deals, arena(pair, deals, seed, rules=rules).versus())
+def _meet(matches: list[Match]) -> None:
+    for agent, opponent, deals, seed in matches:
+        found = (Estimate.of(np.array(margins(agent, opponent, deals, seed, rules))) for rules in PRESETS)
+        row(f"`{agent}`", f"`{opponent}`", f"{deals:,}", *found)
 
 
 def untrained() -> None:
-    """duplicate deals, and points a deal for the first agent"""
-    for rules in ("regency", "club"):
-        _meet(UNTRAINED, rules)
+    """duplicate deals, and points a deal for the first agent under each preset"""
+    _meet(UNTRAINED)
 
 
-def regency() -> None:
-    """the same for the agents with a network, under regency rules"""
-    _meet(TRAINED, "regency")
+def first() -> None:
+    """the same for selfplay-1 and expert-1"""
+    _meet(FIRST)
 
 
-def club() -> None:
-    """and under club rules"""
-    _meet(TRAINED, "club")
+def networks() -> None:
+    """for selfplay-2"""
+    _meet(NETWORKS)
 
 
 def experts() -> None:
-    """expert against expert-1, under regency rules"""
-    row(DEALS // 2, arena(["expert:threads=1", "expert-1:threads=1"], DEALS // 2, 41_009).versus())
+    """and for expert-2"""
+    _meet(EXPERTS)
 
 
 def budgets() -> None:
@@ -65,29 +72,5 @@ def budgets() -> None:
     save_figure(figure, IMAGES / "budgets.png")
 
 
-class Caller:
-    """Counts how often an agent sinks and, if `forced`, makes its best call instead."""
-
-    def __init__(self, agent: Any, forced: bool):
-        self.agent, self.forced, self.calls, self.sunk = agent, forced, 0, 0
-
-    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        actions = self.agent.act(observations, masks)
-        calling = masks[:, FIRST_POINT:FIRST_DISCARD].any(axis=1)
-        best = FIRST_DISCARD - 1 - masks[:, :FIRST_DISCARD][:, ::-1].argmax(axis=1)
-        self.calls += calling.sum()
-        self.sunk += (calling & (actions != best)).sum()
-        return np.where(calling & self.forced, best, actions)
-
-
-def sinking() -> None:
-    """the share of selfplay's calls that are sunk, and what it wins from itself when forced to call everything"""
-    for rules in ("regency", "club"):
-        agent = load("selfplay", rules=rules)
-        free = Caller(agent, forced=False)
-        result = arena({"forced": Caller(agent, forced=True), "free": free}, 10 * DEALS, SEED, rules=rules).versus()
-        row(rules, f"{free.sunk / free.calls:.1%}", f"{result.mean:+.3f} ± {result.ci95:.3f}")
-
-
 if __name__ == "__main__":
-    main(untrained, regency, club, experts, budgets, sinking)
+    main(untrained, first, networks, experts, budgets)

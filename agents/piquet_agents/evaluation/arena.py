@@ -23,6 +23,15 @@ VERSION = 1
 MOST_DEALS = 10_000_000
 
 
+def students_t(freedom: float) -> float:
+    """The standard errors in half a 95% interval, by an expansion about the normal (Abramowitz and Stegun 26.7.5)."""
+    if freedom <= 4:
+        return (12.706, 4.303, 3.182, 2.776)[int(freedom) - 1]
+    z = NormalDist().inv_cdf(0.975)
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    return t + (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
+
+
 class Estimate(NamedTuple):
     """A mean with its 95% confidence interval.
 
@@ -46,12 +55,8 @@ class Estimate(NamedTuple):
         """
         if len(samples) < 2:
             return Estimate(float(samples.mean()), None)
-        # Student's t, by the first terms of its expansion about the normal (Abramowitz and Stegun 26.7.5).
-        z, freedom = NormalDist().inv_cdf(0.975), len(samples) - 1
-        t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-        t += (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / (384 * freedom**3)
-        t = (12.706, 4.303, 3.182, 2.776)[freedom - 1] if freedom <= 4 else t
-        return Estimate(float(samples.mean()), float(t * samples.std(ddof=1) / np.sqrt(len(samples))))
+        error = samples.std(ddof=1) / np.sqrt(len(samples))
+        return Estimate(float(samples.mean()), float(students_t(len(samples) - 1) * error))
 
     def is_above_zero(self) -> bool:
         """Whether the whole interval is above zero.

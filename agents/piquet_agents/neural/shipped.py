@@ -17,9 +17,13 @@ def shipped_weights(config: Config, version: int = 1) -> Path:
     return Path(__file__).with_name("weights") / f"{preset}-{version}.safetensors"
 
 
-def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> Policy:
-    path = shipped_weights(config, 1)
+def _shipped(version: int, config: Config, seed: int | None, temperature: float) -> Policy:
+    path = shipped_weights(config, version)
     return stored_network(path, *read_tensors(path, "weights"), config, seed, temperature)
+
+
+def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> Policy:
+    return _shipped(1, config, seed, temperature)
 
 
 selfplay = selfplay_1

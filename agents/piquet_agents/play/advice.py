@@ -1,13 +1,12 @@
 """The best choices in a position, with what each is worth, and the odds of each hidden card."""
 
-import copy
 from typing import Any
 
 import numpy as np
 
 from piquet_agents.belief.hands import Belief
 from piquet_agents.play.story import Story, position_of
-from piquet_agents.search.analyst import analyst_for
+from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
 from piquet_env.actions import action_name
 from piquet_env.cards import Card, card_name, cards_in
@@ -17,7 +16,6 @@ from piquet_env.view import View
 
 ODDS_ASSUME = "100 and 0 are certain. The rest assume that he discards sensibly and seldom sinks a call."
 _NEARLY = 1e-9
-_DOUBT = 3  # standard errors by which sinking must gain, to come before the full call
 
 
 def hidden_odds(belief: Belief, view: View) -> dict[Card, float]:
@@ -46,12 +44,14 @@ def advise(story: Story, samples: int = 256, top: int = 5, seed: int = 0, **opti
     calling = view.asked not in ("discard", "lead", "follow")
     if view.asked == "discard":
         choices = analyst.best_discards(belief, choices, key, finalists=top)
-    valued = analyst.values(belief, choices := choices[::-1] if calling else choices, key := fork(key, 1))
+    elif calling:
+        choices = choices[::-1]  # the full call first, which sinking must beat beyond doubt
+    valued = analyst.values(belief, choices, fork(key, 1))
     figures = {"points": valued.means}
     if analyst.to_the_score:
-        (for_points := copy.copy(analyst)).to_the_score = False
-        figures = {"points": for_points.values(belief, choices, key).means, "equity": as_reward(valued.means, config)}
-    merits = valued.means - calling * _DOUBT * valued.errors(0)
+        points = Analyst(config, analyst.samples, analyst.network, False).values(belief, choices, fork(key, 1))
+        figures = {"points": points.means, "equity": as_reward(valued.means, config)}
+    merits = valued.sure_gains(0) if calling else valued.means
     return {
         "piquet_advice": 1,
         "asked": view.asked,

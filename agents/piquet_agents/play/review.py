@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.belief.hands import belief_from
+from piquet_agents.evaluation.arena import students_t
 from piquet_agents.loading import load
 from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
@@ -19,8 +20,6 @@ from piquet_env.render.replay import names_in
 from piquet_env.render.text import in_words
 from piquet_env.state import State
 from piquet_env.view import View
-
-_Z95 = 1.96
 
 
 def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[int, int, State, Action]]:
@@ -62,7 +61,7 @@ def _cost(analyst: Analyst, seen: np.ndarray, played: Action, advised: Action, k
         return 0.0, 0.0
     valued = analyst.values(belief_from(seen, analyst.config, True), np.array([played, advised]), key)
     cost, error = as_reward(np.array([valued.means[1] - valued.means[0], valued.errors(0)[1]]), analyst.config)
-    return round(float(cost), 9), _Z95 * float(error)
+    return round(float(cost), 9), students_t(valued.samples - 1) * float(error)
 
 
 def review(

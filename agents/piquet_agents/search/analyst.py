@@ -32,6 +32,7 @@ from piquet_env.layout import OWN, SEAT
 STEPS_A_POINT = 4  # the solvers work in whole numbers
 _PLAYOUTS_A_SAMPLE = 400
 _ALL_TO_THE_SCORE = 9  # cards in hand. Solving to the score is eight times the work, and each card more doubles it
+_DOUBT = 3  # standard errors
 _threads = threading.local()
 
 
@@ -50,6 +51,10 @@ class Valued(NamedTuple):
         differences = self.worth - self.worth[beside]
         spread = (differences - (differences @ self.weights)[:, None]) ** 2 @ self.weights
         return np.sqrt(spread / max(1, self.samples - 1))
+
+    def sure_gains(self, beside: int) -> np.ndarray:
+        """What each action gains beyond doubt on the one in that place."""
+        return self.means - self.means[beside] - _DOUBT * self.errors(beside)
 
 
 @kernel
@@ -75,10 +80,10 @@ def _solved(belief: Belief, hands: np.ndarray, stakes: Stakes) -> np.ndarray:
 class Analyst:
     """It works with `discard="set"`. Without a `network` it has only the belief's rules of thumb."""
 
-    def __init__(self, config: Config, samples: int, network: NetworkAgent | None):
+    def __init__(self, config: Config, samples: int, network: NetworkAgent | None, to_the_score: bool = True):
         self.config, self.samples, self.network = config, samples, network
         self.blank, self.reader = blank_game(config), network and Reader(network)
-        self.to_the_score = minds_the_score(config)
+        self.to_the_score = to_the_score and minds_the_score(config)
 
     def worth(self, seen: np.ndarray) -> np.ndarray:
         return outlook(seen, self.config) if self.to_the_score else A_POINT_EACH

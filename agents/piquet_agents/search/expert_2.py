@@ -25,14 +25,13 @@ from piquet_env.engine.chance import fork
 from piquet_env.engine.drive import observe_many
 from piquet_env.engine.jit import kernel
 from piquet_env.engine.step import apply
-from piquet_env.errors import real, whole
+from piquet_env.errors import flag, real, whole
 from piquet_env.layout import OWN
 
 _RANGE = 16  # hands for each player in an ending
 _OWN_HAND = 0.02  # the least weight of its real hand in its own range
 _NEGLIGIBLE = 0.02  # a chance that is only the solver's remaining error
 _MIXING = 0.03  # in points: cards that are worth about the same are mixed, so that they tell less
-_DOUBT = 3  # standard errors by which a playout must show that the score calls for another call
 _DISCARDS_KEPT = 20_000
 
 
@@ -63,9 +62,11 @@ class Expert(Policy):
         threads: int,
         secrecy: float,
         ending: int,
+        to_the_score: bool,
     ):
         super().__init__(network.config, seed)
-        self.network, self.analyst = network, Analyst(network.config, whole("samples", samples, 1, 10_000), network)
+        samples, to_the_score = whole("samples", samples, 1, 10_000), flag("to_the_score", to_the_score)
+        self.network, self.analyst = network, Analyst(network.config, samples, network, to_the_score)
         self.trust, self.threads = real("trust", trust), whole("threads", threads, 0, 1024) or cores()
         self.secrecy, self.ending = real("secrecy", secrecy, -1), whole("ending", ending, 0, 5)
         self._discards: dict[int, int] = {}  # with `discard="cards"`, each pick asks again
@@ -103,13 +104,14 @@ class Expert(Policy):
         return action
 
     def _call(self, belief: Belief, legal: np.ndarray, key: int) -> int:
-        usual, games = int(prior(self.network, belief.seen, legal).argmax()), 8 * self.analyst.samples
+        holding, games = ASKED_POINT <= question(belief.seen) <= ASKED_SET, 8 * self.analyst.samples
+        frank = holding and self.secrecy < 0
+        usual = len(legal) - 1 if frank else int(prior(self.network, belief.seen, legal).argmax())
         if self.analyst.to_the_score:
-            valued = self.analyst.played_out(belief, legal, games, fork(key, 1))
-            gains = valued.means - valued.means[usual] - _DOUBT * valued.errors(usual)
+            gains = self.analyst.played_out(belief, legal, games, fork(key, 1)).sure_gains(usual)
             if gains.max() > self.trust:
                 return legal[gains.argmax()]
-        if ASKED_POINT <= question(belief.seen) <= ASKED_SET and legal[0] == PASS and self.secrecy >= 0:
+        if holding and not frank and legal[0] == PASS:
             worlds, leads = belief.worlds(games, key).games, np.empty((2, games))
             _declared(worlds, legal[[0, -1]], worlds[:1].copy(), leads)
             if np.abs(leads[1] - leads[0]).mean() <= self.secrecy:
@@ -146,7 +148,8 @@ def expert(
     threads: int = 0,
     secrecy: float = 0.02,
     ending: int = 4,
+    to_the_score: bool = True,
 ) -> Policy:
     config.require_two_players("search")
     network: NetworkAgent = selfplay(config.but(discard="set"), seed, temperature=1)  # type: ignore[assignment]
-    return in_mode(Expert(network, seed, samples, trust, threads, secrecy, ending), config)
+    return in_mode(Expert(network, seed, samples, trust, threads, secrecy, ending, to_the_score), config)
