@@ -120,12 +120,27 @@ class SetsFromCards(_Converted):
             narrow = np.ascontiguousarray(masks[others, :FIRST_DISCARD])
             probabilities[others, :FIRST_DISCARD] = self.inner.policy(observations[others], narrow)
         if putting_out.any():
-            probabilities[putting_out, FIRST_DISCARD:] = self._sum_over_orders(observations[putting_out])
+            hands = observations[putting_out]
+            by_set = self._sum_over_orders(hands, self.members, self.cards_by_slot(hands))
+            probabilities[putting_out, FIRST_DISCARD:] = by_set
         return within(probabilities, masks)
 
-    def _sum_over_orders(self, observations: np.ndarray) -> np.ndarray:
-        """The order of picks is not observed, so all the orders that reach a set meet in one position."""
-        members, by_slot = self.members, self.cards_by_slot(observations)
+    def chances_of_sets(self, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Of one discard for each row. It asks about that set's subsets alone, and so far less than `policy` does."""
+        chosen, cards = self.members[actions - FIRST_DISCARD], self.cards_by_slot(observations)
+        chances, sizes = np.empty(len(actions)), chosen.sum(axis=1)
+        for size in np.unique(sizes):
+            rows = np.flatnonzero(sizes == size)
+            subsets = np.arange(1 << size)[:, None] >> np.arange(size) & 1 != 0
+            by_slot = cards[rows][chosen[rows]].reshape(len(rows), size)
+            chances[rows] = self._sum_over_orders(observations[rows], subsets, by_slot)[:, -1]
+        return chances
+
+    def _sum_over_orders(self, observations: np.ndarray, members: np.ndarray, by_slot: np.ndarray) -> np.ndarray:
+        """The chance of each set in `members`, whose slots hold the cards in `by_slot`.
+
+        The order of picks is not observed, so all the orders that reach a set meet in one position.
+        """
         fewest, most = self.bounds(observations).T
         codes, sizes = members @ (1 << np.arange(members.shape[1])), members.sum(axis=1)
         column_of = np.zeros(1 << members.shape[1], np.int64)

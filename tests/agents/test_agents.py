@@ -1,11 +1,13 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import finished, options, say, seeds, view
 from piquet_agents import load
+from piquet_agents.discard_modes import SetsFromCards
 from piquet_agents.evaluation.arena import arena
-from piquet_env import PiquetError, State, action_name
+from piquet_env import BatchEnv, Config, PiquetError, State, action_name
 
 QUICK = ["random", "heuristic", "pimc:samples=4", "ismcts:iterations=20", "selfplay", "expert:samples=4"]
 
@@ -43,6 +45,17 @@ def test_a_set_policy_picks_cards_with_the_same_chances():
         return sum(named[name] * reach(say(state.clone(), name), rest) for name, rest in steps if named[name])
 
     assert reach(State(3, discard="cards"), set(wanted)) == pytest.approx(chances.max())
+
+
+def test_the_chance_of_one_set_is_that_in_the_whole_distribution():
+    agent, batch = SetsFromCards(load("selfplay-1:temperature=9", discard="cards"), Config()), BatchEnv(3, 1)
+    step = batch.reset()
+    for _ in ("elder", "younger"):
+        chances = agent.probabilities(step.observation, step.action_mask)
+        rows, actions = np.nonzero(chances > 1e-12)
+        assert len(rows) > 9
+        assert np.allclose(agent.chances_of_sets(step.observation[rows], actions), chances[rows, actions])
+        step = batch.step(chances.argmax(axis=1))
 
 
 def test_an_agent_refuses_an_empty_mask_and_another_games_masks():

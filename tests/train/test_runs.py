@@ -29,7 +29,7 @@ QUIET = {"curve_deals": 0, "report_deals": 0, "exploitability": False, "environm
 NETWORK = QUIET | {"suit_width": 8, "table_width": 8, "blocks": 1, "threads": 1, "steps": 3000, "minibatch": 64}
 RUNS = {
     "ppo": NETWORK | {"games": 32},
-    "mmd": NETWORK | {"games": 32},
+    "mmd": NETWORK | {"games": 32, "tremble": 0.1},
     "nfsp": NETWORK | {"games": 32, "updates": 2, "replay": 300, "reservoir": 50},
     "nashpg": NETWORK | {"games": 32, "rounds": 3},
     "rnad": NETWORK | {"games": 32, "rounds": 3},

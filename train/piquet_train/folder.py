@@ -23,6 +23,7 @@ _MAY_CHANGE = (
     "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
     "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
+_NAMED_IF_ON = ("tremble", "keep_judge")  # so that a run without them goes with stored curves that lack the names
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class Plan:
 
     def distinctive(self) -> dict[str, Any]:
         """The settings that change what is learned, but for the seed and the budget."""
-        return {name: each for name, each in asdict(self.settings).items() if name not in (*_MAY_CHANGE, "seed")}
+        found = {name: each for name, each in asdict(self.settings).items() if name not in (*_MAY_CHANGE, "seed")}
+        return {name: each for name, each in found.items() if each or name not in _NAMED_IF_ON}
 
 
 def merged(*layers: dict[str, Any]) -> dict[str, Any]:

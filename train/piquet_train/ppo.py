@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from piquet_agents.base import draw, forks
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
@@ -27,7 +28,11 @@ def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn
     if settings.critic == "playout":
         inputs["forecast"] = forecasts(turn.games, config)
     choices, scores, value, _ = network.ask(inputs, config, settings.critic)
-    return inputs | {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
+    found = {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
+    if share := getattr(settings, "tremble", 0):
+        rows = found["trembled"] = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
+        found["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
+    return inputs | found
 
 
 @torch.inference_mode()
@@ -35,6 +40,14 @@ def _roll(
     config: Config, seed: int, slots: range, network: BaseNetwork, settings: ClippedSettings, opponent: Any
 ) -> Rollout:
     return play(config, seed, slots, lambda turn: decide(network, settings, config, turn), opponent)
+
+
+def _advantaged(columns: Columns, gae_lambda: float) -> tuple[Columns, np.ndarray]:
+    """A move made at random is not learned from, and the critic stands in for all that its maker got after it."""
+    if "trembled" not in columns:
+        return columns, advantages(columns, gae_lambda)
+    meant = np.flatnonzero(~columns["trembled"])
+    return rows_of(columns, meant), advantages(columns, gae_lambda * ~columns["trembled"])[meant]
 
 
 class Ppo(NetworkTrainer):
@@ -95,7 +108,7 @@ class Ppo(NetworkTrainer):
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         started = time.perf_counter()
         columns, decisions, env_seconds = self.roll(_roll, iteration, self.network, self.settings, self.opponent)
-        figures = self.learn(columns, advantages(columns, self.settings.gae_lambda), iteration, progress)
+        figures = self.learn(*_advantaged(columns, self.settings.gae_lambda), iteration, progress)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}
 
     def state(self) -> Tensors:

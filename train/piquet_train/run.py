@@ -33,6 +33,7 @@ TRAINERS = {
     "psro": "psro", "escher": "Escher", "judge": "Judge", "coach": "Coach", "cfr": "Cfr",
 }  # fmt: skip
 REPORT_SEED, RESPONDER_SEED = 1_000_002, 2_000_000
+RESPONDER_SAMPLES = 8  # few, as a search of some minutes is short of deals
 
 
 @dataclass
@@ -151,7 +152,7 @@ class Run:
         figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
         if settings.responder_minutes and self.progress >= 1:
             minutes, seed = settings.responder_minutes, RESPONDER_SEED + settings.seed
-            found = exploit(agent, minutes=minutes, seed=seed, workers=self.workers, config=config)
+            found = exploit(agent, None, minutes, RESPONDER_SAMPLES, seed, workers=self.workers, config=config)
             figures |= {"lower_bound": found.bound.mean, "lower_bound_ci95": found.bound.ci95 or 0.0}
             figures |= {"responder_deals": found.deals}
         where = {"steps": at.steps, "seconds": at.seconds}

@@ -95,6 +95,11 @@ class Oracle:
         suits, globals_, legal, _ = featurize(observations, masks, self.agent.blank)
         return digests(suits.reshape(len(suits), -1)) ^ digests(globals_) >> 1 ^ digests(legal.view(np.int8)) >> 2
 
+    def chances_of(self, games: np.ndarray, actions: np.ndarray) -> Asking[np.ndarray]:
+        if isinstance(self.agent, SetsFromCards) and (games["phase"] == EXCHANGE).all():
+            return self.agent.chances_of_sets(shown_to_movers(games, self.config, FIRST_DISCARD)[0], actions)
+        return (yield self, games).chance_of(actions)
+
     def ask(self, games: np.ndarray) -> Answers:
         keys = self._keys(*shown_to_movers(games, self.config, FIRST_DISCARD))
         _, distinct, which = np.unique(keys, return_index=True, return_inverse=True)

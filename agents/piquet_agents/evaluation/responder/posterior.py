@@ -12,9 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piquet_agents.belief.deduction import (
-    SINKS,
-)
+from piquet_agents.belief.deduction import SINKS
 from piquet_agents.belief.hands import possible_hands, spaced
 from piquet_agents.belief.proposals import POWER, proposed
 from piquet_agents.belief.sampled_games import Worlds, earlier_decisions
@@ -95,7 +93,7 @@ def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.
     asked = np.flatnonzero((earlier.games["phase"] == EXCHANGE) == exchanging)
     if not len(asked):
         return np.ones(len(worlds.games))
-    chances = (yield target, earlier.games.take(asked)).chance_of(earlier.actions[asked])
+    chances = yield from target.chances_of(earlier.games.take(asked), earlier.actions[asked])
     floor = _SURPRISE / (target.config.num_actions if exchanging else 1)
     return np.exp(np.bincount(earlier.world[asked], np.log(np.maximum(chances, floor)), len(worlds.games)))
 
