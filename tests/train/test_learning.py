@@ -98,6 +98,12 @@ def test_a_judge_mends_a_networks_discards_and_changes_nothing_else():
     assert np.array_equal(
         *(load(each).probabilities(step.observation, step.action_mask) for each in ("plain", "judged"))
     )
+    barely = {"keep_judge": True, "steps": 1, "games": 8, "chunks": 2, "learning_rate": 1e-9} | quiet
+    train("judge", "kept", initial_weights="judged/agent.safetensors", **barely)
+    before, after = (load_file(f"{each}/agent.safetensors") for each in ("judged", "kept"))
+    assert all(np.allclose(before[name], after[name], atol=1e-6) for name in before)
+    with pytest.raises(PiquetError, match="no judge to keep"):
+        train("judge", "none", initial_weights="plain/agent.safetensors", **barely)
 
 
 def test_a_judge_is_refused_for_a_network_that_picks_cards():
