@@ -17,7 +17,7 @@ from piquet_train.learner import Learner, NetworkTrainer, new_network
 from piquet_train.network import Answer, BaseNetwork
 from piquet_train.privileged import forecasts, hidden_cards
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
-from piquet_train.settings import ClippedSettings
+from piquet_train.settings import ClippedSettings, PpoSettings
 
 
 def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn: Turn) -> Columns:
@@ -28,18 +28,25 @@ def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn
     if settings.critic == "playout":
         inputs["forecast"] = forecasts(turn.games, config)
     choices, scores, value, _ = network.ask(inputs, config, settings.critic)
-    found = {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
-    if share := getattr(settings, "tremble", 0):
-        rows = found["trembled"] = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
-        found["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
-    return inputs | found
+    return inputs | {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
+
+
+def _trembling(decided: Columns, turn: Turn, share: float) -> Columns:
+    """With this share of the actions drawn anew, uniformly."""
+    if share:
+        rows = decided["trembled"] = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
+        decided["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
+    return decided
 
 
 @torch.inference_mode()
 def _roll(
-    config: Config, seed: int, slots: range, network: BaseNetwork, settings: ClippedSettings, opponent: Any
+    config: Config, seed: int, slots: range, network: BaseNetwork, settings: PpoSettings, opponent: Any, tremble: float
 ) -> Rollout:
-    return play(config, seed, slots, lambda turn: decide(network, settings, config, turn), opponent)
+    def policy(turn: Turn) -> Columns:
+        return _trembling(decide(network, settings, config, turn), turn, tremble)
+
+    return play(config, seed, slots, policy, opponent)
 
 
 def _advantaged(columns: Columns, gae_lambda: float) -> tuple[Columns, np.ndarray]:
@@ -106,8 +113,9 @@ class Ppo(NetworkTrainer):
         return {name: float(np.mean([each[name] for each in steps])) for name in steps[0]}
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        started = time.perf_counter()
-        columns, decisions, env_seconds = self.roll(_roll, iteration, self.network, self.settings, self.opponent)
+        started, tremble = time.perf_counter(), self.settings.tremble * (1 - progress)
+        shared = self.network, self.settings, self.opponent, tremble
+        columns, decisions, env_seconds = self.roll(_roll, iteration, *shared)
         figures = self.learn(*_advantaged(columns, self.settings.gae_lambda), iteration, progress)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}
 
