@@ -19,6 +19,8 @@ from piquet_train.privileged import forecasts, hidden_cards
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
 from piquet_train.settings import ClippedSettings, PpoSettings
 
+_GIVEN_UP = 5e-3  # a probability below which a random move's bad result lowers it no further
+
 
 def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn: Turn) -> Columns:
     """Draw an action for each row, and note all that the loss will need."""
@@ -32,29 +34,24 @@ def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn
 
 
 def _trembling(decided: Columns, turn: Turn, share: float) -> Columns:
-    """With this share of the actions drawn anew, uniformly."""
-    if share:
-        rows = decided["trembled"] = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
-        decided["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
-    return decided
+    """With this share of the actions drawn anew, uniformly.
+
+    They are learned from without an importance weight, so that a move the policy has given up can come back quickly.
+    """
+    rows = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
+    decided["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
+    return decided | {"trembled": rows}
 
 
 @torch.inference_mode()
 def _roll(
-    config: Config, seed: int, slots: range, network: BaseNetwork, settings: PpoSettings, opponent: Any, tremble: float
+    config: Config, seed: int, slots: range, network: BaseNetwork, settings: PpoSettings, opponent: Any
 ) -> Rollout:
     def policy(turn: Turn) -> Columns:
-        return _trembling(decide(network, settings, config, turn), turn, tremble)
+        decided = decide(network, settings, config, turn)
+        return _trembling(decided, turn, settings.tremble) if settings.tremble else decided
 
     return play(config, seed, slots, policy, opponent)
-
-
-def _advantaged(columns: Columns, gae_lambda: float) -> tuple[Columns, np.ndarray]:
-    """A move made at random is not learned from, and the critic stands in for all that its maker got after it."""
-    if "trembled" not in columns:
-        return columns, advantages(columns, gae_lambda)
-    meant = np.flatnonzero(~columns["trembled"])
-    return rows_of(columns, meant), advantages(columns, gae_lambda * ~columns["trembled"])[meant]
 
 
 class Ppo(NetworkTrainer):
@@ -79,9 +76,12 @@ class Ppo(NetworkTrainer):
         answer = self.network.ask(batch, self.config, settings.critic, pad=False)
         now, before = answer.choices, self.network.choices_from(self.tensor(batch["scores"]), batch, self.config)
         change = now.log_prob(actions) - before.log_prob(actions)
-        ratio = change.exp()
+        ratio, advantage = change.exp(), self.tensor(batch["advantage"])
+        if "trembled" in batch:
+            given_up = self.tensor(batch["trembled"]) & (before.log_prob(actions) < np.log(_GIVEN_UP))
+            advantage = torch.where(given_up, advantage.relu(), advantage)
         losses = {
-            "policy": self.policy_loss(batch, now, before, ratio, self.tensor(batch["advantage"])),
+            "policy": self.policy_loss(batch, now, before, ratio, advantage),
             "value": (answer.value - self.tensor(batch["target"])).square().mean(),
             "entropy": now.entropy().mean(),
         }
@@ -113,10 +113,11 @@ class Ppo(NetworkTrainer):
         return {name: float(np.mean([each[name] for each in steps])) for name in steps[0]}
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
-        started, tremble = time.perf_counter(), self.settings.tremble * (1 - progress)
-        shared = self.network, self.settings, self.opponent, tremble
-        columns, decisions, env_seconds = self.roll(_roll, iteration, *shared)
-        figures = self.learn(*_advantaged(columns, self.settings.gae_lambda), iteration, progress)
+        started = time.perf_counter()
+        columns, decisions, env_seconds = self.roll(_roll, iteration, self.network, self.settings, self.opponent)
+        # The result of a random move is not laid on the choices before it.
+        decay = np.where(columns.get("trembled", False), 0, self.settings.gae_lambda)
+        figures = self.learn(columns, advantages(columns, decay), iteration, progress)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}
 
     def state(self) -> Tensors:
