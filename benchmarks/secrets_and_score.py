@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from common import PRESETS, kept, main, margins, row
-from strength import EXPERTS
 
 from piquet_agents import load
 from piquet_agents.base import forks
@@ -19,8 +18,8 @@ from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
 from piquet_env.engine.state import BETWEEN_DEALS
 from piquet_env.layout import OWN
 
-SEED = 41_015
-NETWORK_DEALS, CALLING_DEALS = 20_000, 500
+SEED, NETWORK_SEED = 41_015, 41_001
+NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 500, 1000
 # By kind of decision, the Rubicons in which it is tried, for each of the six deals. The score matters most at the end.
 RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (5, 5, 5, 10, 25, 100)}
 ENDINGS = {"discards": 256, "calls and cards": 64}
@@ -46,25 +45,21 @@ class Caller:
         return f"{self.sunk / self.calls:.1%}"
 
 
-def networks() -> None:
-    """the share of each network's calls that are sunk, and what it wins from itself when forced to call in full"""
-    for name in ("selfplay-2", "selfplay-1"):
-        cells = []
-        for rules in PRESETS:
-            free, forced = (Caller(load(name, rules=rules), each) for each in (False, True))
-            won = arena({"forced": forced, "free": free}, NETWORK_DEALS, SEED, rules=rules).versus()
-            cells += [free.share, f"{won.mean:+.3f} ± {won.ci95:.3f}"]
-        row(f"`{name}`", *cells)
+def frankness() -> None:
+    """the share of selfplay-1's calls that are sunk, and what it wins from itself when forced to call in full"""
+    for rules in PRESETS:
+        free, forced = (Caller(load("selfplay-1", rules=rules), each) for each in (False, True))
+        won = arena({"forced": forced, "free": free}, NETWORK_DEALS, NETWORK_SEED, rules=rules).versus()
+        row(f"`{rules}`", free.share, f"{won.mean:+.3f} ± {won.ci95:.3f}")
 
 
 def sinking() -> None:
     """the share of expert's calls that it sinks, in the network's games; and what that gains it against pimc"""
-    agent, opponent, deals, seed = EXPERTS[0]
     for rules in PRESETS:
-        network = load("selfplay-2", rules=rules)
-        caller = Caller(load(agent, rules=rules), other_moves=network)
+        network = load("selfplay", rules=rules)
+        caller = Caller(load("expert", rules=rules), other_moves=network)
         arena({"caller": caller, "network": network}, CALLING_DEALS, SEED, rules=rules)
-        free, frank = (margins(each, opponent, deals, seed, rules) for each in (agent, f"{agent}:secrecy=-1"))
+        free, frank = (margins(each, "pimc", SINKING_DEALS, SEED, rules) for each in ("expert", "expert:secrecy=-1"))
         row(f"`{rules}`", caller.share, Estimate.of(np.subtract(free, frank)))
 
 
@@ -94,8 +89,8 @@ def _equity(network: Any, seen: np.ndarray, worlds: np.ndarray, action: int) -> 
 
 def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
     """For a player in each match: the sum over his decisions of this kind in this deal."""
-    network, found = load("selfplay-2", config=config), []
-    minding, blind = (load(f"expert-2:to_the_score={each}", config=config) for each in (True, False))
+    network, found = load("selfplay", config=config), []
+    minding, blind = (load(f"expert:to_the_score={each}", config=config) for each in (True, False))
     for match in matches:
         gain = 0.0
         for seen, mask in _decisions(network, match):
@@ -129,4 +124,4 @@ def rubicon() -> None:
 
 
 if __name__ == "__main__":
-    main(networks, sinking, rubicon)
+    main(frankness, sinking, rubicon)

@@ -20,12 +20,7 @@ FIRST = [
     ("expert-1", "pimc", 4000, 41_007),
     ("expert-1", "selfplay-1", 2000, 41_007),
 ]
-NETWORKS = [
-    ("selfplay-2", "heuristic", 20_000, 41_011),
-    ("selfplay-2", "selfplay-1", 20_000, 41_011),
-    ("selfplay-2", "pimc", 2000, 41_011),
-]
-EXPERTS = [("expert-2", "pimc", 1000, 41_013), ("expert-2", "expert-1", 1000, 41_013)]
+EXPERTS = [("expert", "expert-1", 1000, 41_009)]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
@@ -45,13 +40,8 @@ def first() -> None:
     _meet(FIRST)
 
 
-def networks() -> None:
-    """for selfplay-2"""
-    _meet(NETWORKS)
-
-
 def experts() -> None:
-    """and for expert-2"""
+    """and for expert"""
     _meet(EXPERTS)
 
 
@@ -73,4 +63,4 @@ def budgets() -> None:
 
 
 if __name__ == "__main__":
-    main(untrained, first, networks, experts, budgets)
+    main(untrained, first, experts, budgets)
