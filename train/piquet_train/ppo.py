@@ -11,6 +11,7 @@ from piquet_agents.base import draw, forks
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.engine.state import EXCHANGE, PLAY
 from piquet_env.opponents import Pool
 from piquet_train.choices import Choices
 from piquet_train.learner import Learner, NetworkTrainer, new_network
@@ -19,7 +20,7 @@ from piquet_train.privileged import forecasts, hidden_cards
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
 from piquet_train.settings import ClippedSettings, PpoSettings
 
-_GIVEN_UP = 5e-3  # a probability below which a random move's bad result lowers it no further
+_GIVEN_UP = 5e-3  # a probability below which a random call's bad result lowers it no further
 
 
 def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn: Turn) -> Columns:
@@ -34,11 +35,12 @@ def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn
 
 
 def _trembling(decided: Columns, turn: Turn, share: float) -> Columns:
-    """With this share of the actions drawn anew, uniformly.
+    """With this share of the calls drawn anew, uniformly.
 
-    They are learned from without an importance weight, so that a move the policy has given up can come back quickly.
+    They are learned from without an importance weight, so that a call the policy has given up can come back quickly.
     """
     rows = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
+    rows &= (turn.games["phase"] > EXCHANGE) & (turn.games["phase"] < PLAY)
     decided["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
     return decided | {"trembled": rows}
 
@@ -115,7 +117,7 @@ class Ppo(NetworkTrainer):
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         started = time.perf_counter()
         columns, decisions, env_seconds = self.roll(_roll, iteration, self.network, self.settings, self.opponent)
-        # The result of a random move is not laid on the choices before it.
+        # The result of a random call is not laid on the choices before it.
         decay = np.where(columns.get("trembled", False), 0, self.settings.gae_lambda)
         figures = self.learn(columns, advantages(columns, decay), iteration, progress)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}

@@ -147,7 +147,7 @@ class ClippedSettings(SelfPlaySettings):
 @dataclass(frozen=True)
 class PpoSettings(ClippedSettings):
     opponent: Opponent = setting("", "a fixed agent to play instead of itself, or a pool, as in heuristic=3,random=1")
-    tremble: float = setting(0.0, "share of moves made at random in training, which makes it harder to exploit", 0, 0.5)
+    tremble: float = setting(0.0, "share of calls made at random in training, which makes it harder to exploit", 0, 0.5)
 
 
 @dataclass(frozen=True)
