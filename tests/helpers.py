@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from piquet_agents import load
-from piquet_env import State, View, cards_text, parse_action, parse_cards
+from piquet_env import Config, State, View, cards_text, parse_action, parse_cards
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -80,12 +80,14 @@ def pack_of(*groups):
     return cards_text(cards + [card for card in range(32) if card not in cards])
 
 
-def after_exchange(elder, younger, scores=None, **options):
+def after_exchange(elder, younger, scores=None, deals_played=None, **options):
     """A game in which each player has exchanged one card, and holds these."""
     elder, younger = parse_cards(elder), parse_cards(younger)
     spare = [card for card in range(32) if card not in elder + younger]
     deal = pack_of(elder[1:] + spare[:1], younger[1:] + spare[1:2], [elder[0], younger[0]])
-    state = State(0, [deal], scores, **options)
+    state = State.dealt(
+        Config.of(**options), 0, start={"deals": [deal], "scores": scores, "deals_played": deals_played}
+    )
     while view(state).asked == "carte_blanche":
         say(state, "pass")
     return say(state, f"discard {cards_text(spare[:1])}", f"discard {cards_text(spare[1:2])}")

@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.belief.hands import Belief, spaced
-from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, entry, led_and_winning, number, question
+from piquet_agents.belief.observation import (
+    ASKED_DISCARD,
+    ASKED_LEAD,
+    ASKED_POINT,
+    ASKED_SET,
+    entry,
+    led_and_winning,
+    number,
+    question,
+)
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.shipped import selfplay
 from piquet_agents.search.equity import minds_the_score, outlook, totals_in
@@ -129,7 +138,7 @@ class Analyst:
         seen, choices = belief.seen, actions
         if question(seen) == ASKED_DISCARD:
             choices = np.array([discarded_by(self.config.dealt.hand, gather(seen, OWN.hand), each) for each in actions])
-        worth = outcomes(belief, choices, games, key, self.worth(seen))
+        worth = outcomes(belief, choices, games, key, self.worth(seen), not ASKED_POINT <= question(seen) <= ASKED_SET)
         return Valued(actions, worth, np.full(games, 1 / games), games)
 
     def best_discards(self, belief: Belief, legal: np.ndarray, key: int, finalists: int = 2) -> np.ndarray:

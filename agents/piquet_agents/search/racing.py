@@ -5,14 +5,14 @@ import numpy as np
 from piquet_agents.belief.hands import Belief
 from piquet_agents.belief.observation import discard_bounds, own_seat
 from piquet_agents.heuristic import choose_discards, keeping_worth
-from piquet_agents.search.playouts import lead_of, play_out
+from piquet_agents.search.playouts import call_in_full, lead_of, play_out, sensible_move
 from piquet_agents.threads import in_pieces
 from piquet_env.config import Config
 from piquet_env.engine.bits import bit, count, gather, lowest, wide
 from piquet_env.engine.exchange import discarded_by, draw, put_out
 from piquet_env.engine.holdings import point_suit
 from piquet_env.engine.jit import kernel
-from piquet_env.engine.state import ELDER, EXCHANGE, Game, side_of
+from piquet_env.engine.state import ELDER, EXCHANGE, PLAY, Game, side_of
 from piquet_env.engine.step import apply, ask
 from piquet_env.layout import OWN
 
@@ -64,35 +64,64 @@ def outcome(game: Game, choice: int, scratch: np.ndarray) -> int:
 
 
 @kernel
+def _unheard_outcome(game: Game, frank: Game, call: int, scratch: np.ndarray) -> int:
+    """As `outcome`, but with the cards that are played in `frank`, a copy in which both call in full."""
+    seat = wide(game.turn)
+    before = lead_of(game, seat)
+    apply(game, call)
+    call_in_full(game)
+    call_in_full(frank)
+    while game.phase == PLAY and frank.phase == PLAY:
+        card = sensible_move(frank, scratch)
+        apply(frank, card)
+        apply(game, card)
+    play_out(game, scratch)  # a game to 100 may have ended sooner in the copy
+    return lead_of(game, seat) - before
+
+
+@kernel
 def _outcomes(
-    worlds: np.ndarray, choice: int, spare: np.ndarray, scratch: np.ndarray, worth: np.ndarray, out: np.ndarray
+    worlds: np.ndarray,
+    choice: int,
+    heard: bool,
+    spare: np.ndarray,
+    scratch: np.ndarray,
+    worth: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     game = spare[0]
     for world in range(len(worlds)):
         spare[0] = before = worlds[world]
-        out[world] = outcome(game, choice, scratch)
+        if heard:
+            out[world] = outcome(game, choice, scratch)
+        else:
+            spare[1] = before
+            out[world] = _unheard_outcome(game, spare[1], choice, scratch)
         if len(worth):
             own = side_of(before, before.turn)
             gains = game.points[own] - before.points[own], game.points[1 - own] - before.points[1 - own]
             out[world] = worth[min(gains[0], len(worth) - 1), min(gains[1], len(worth) - 1)]
 
 
-def outcomes(belief: Belief, choices: np.ndarray, games: int, key: int, worth: np.ndarray = A_POINT_EACH) -> np.ndarray:
+def outcomes(
+    belief: Belief, choices: np.ndarray, games: int, key: int, worth: np.ndarray = A_POINT_EACH, heard: bool = True
+) -> np.ndarray:
     """[choices, games]: the points still to come after each choice, all on the same sampled games.
 
     If there is a table of `worth`, by the points to come for the mover and for the other, it gives that instead.
+    A call that is not `heard` changes the score and not the play: `heuristic` believes calls, and is too easily fooled.
     """
-    return outcomes_in(belief.worlds(games, key).games, choices, belief.config, worth)
+    return outcomes_in(belief.worlds(games, key).games, choices, belief.config, worth, heard)
 
 
 def outcomes_in(
-    worlds: np.ndarray, choices: np.ndarray, config: Config, worth: np.ndarray = A_POINT_EACH
+    worlds: np.ndarray, choices: np.ndarray, config: Config, worth: np.ndarray = A_POINT_EACH, heard: bool = True
 ) -> np.ndarray:
     out = np.empty((len(choices), len(worlds)))
-    spare, scratch = np.empty(1, worlds.dtype), np.empty(config.observation_size, np.int8)
+    spare, scratch = np.empty(2, worlds.dtype), np.empty(config.observation_size, np.int8)
     for choice, results in zip(choices, out, strict=True):
         for piece in in_pieces(len(worlds), 10_000):
-            _outcomes(worlds[piece], choice, spare, scratch, worth, results[piece])
+            _outcomes(worlds[piece], choice, heard, spare, scratch, worth, results[piece])
     return out
 
 

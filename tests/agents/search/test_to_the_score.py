@@ -3,6 +3,7 @@ import pytest
 
 from helpers import after_exchange, ask, call_everything, finished, pack_of, view, walk
 from piquet_agents import Belief, MatchEquity, load
+from piquet_agents.belief.observation import ASKED_POINT, ASKED_SEQUENCE, ASKED_SET, question
 from piquet_agents.search.analyst import Analyst
 from piquet_agents.search.equity import as_reward
 from piquet_agents.search.racing import outcomes
@@ -99,3 +100,24 @@ def test_short_of_the_rubicon_in_the_last_deal_it_goes_for_the_hundred(piquet):
     (best,) = piquet("advise", "--seat", "elder", "--hand", hand, *more)["choices"]
     assert best["equity"] < -250 < 0 < best["points"]
     assert ["TS" in each for each in (best["name"], *discards)] == [False, False, True]  # it keeps a quint in view
+
+
+@pytest.mark.parametrize("rules", ["regency", "club"])
+def test_a_call_is_valued_by_what_it_scores_and_not_by_fooling_heuristic(rules):
+    config, costs = Config(rules=rules), []
+    for seed in range(10):
+        for state in walk(State(seed, config=config), seed, "heuristic"):
+            seen, legal = state.observe(state.player), np.array(state.legal_actions())
+            if ASKED_POINT <= question(seen) <= ASKED_SET and len(legal) > 1:
+                worth = Analyst(config, 1, None).played_out(Belief(seen, config=config), legal, 20, seed).worth
+                costs += (worth[-1] - worth[:-1]).ravel().tolist()
+    assert min(costs) == 0 < np.mean(costs)
+
+
+def test_sure_to_be_rubiconed_it_sinks_the_points_that_would_count_against_it():
+    hands = "7C 8C 9C TC JC QC KC 7D 9D 7H 9H 7S", "AC JD QD AD TH QH KH AH 9S TS QS AS"
+    game = after_exchange(*hands, scores=[5, 300], deals_played=5, match="rubicon")
+    while game.player or question(game.observe(0)) != ASKED_SEQUENCE:
+        game.step(game.legal_actions()[-1])
+    calls = [ask(load(f"expert:to_the_score={each}", config=game.config), game) for each in (True, False)]
+    assert calls[0] < calls[1] == game.legal_actions()[-1]
