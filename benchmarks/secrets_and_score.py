@@ -19,9 +19,9 @@ from piquet_env.engine.state import BETWEEN_DEALS
 from piquet_env.layout import OWN
 
 SEED, NETWORK_SEED = 41_015, 41_001
-NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 500, 1000
+NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 500, 500
 # By kind of decision, the Rubicons in which it is tried, for each of the six deals. The score matters most at the end.
-RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (5, 5, 5, 10, 25, 100)}
+RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (20, 20, 20, 30, 100, 300)}
 ENDINGS = {"discards": 256, "calls and cards": 64}
 
 

@@ -20,7 +20,7 @@ FIRST = [
     ("expert-1", "pimc", 4000, 41_007),
     ("expert-1", "selfplay-1", 2000, 41_007),
 ]
-EXPERTS = [("expert", "expert-1", 1000, 41_009)]
+EXPERTS = [("expert", "pimc", 1000, 41_015), ("expert", "expert-1", 1000, 41_009)]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
