@@ -98,7 +98,7 @@ def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
                 change = (minding.probabilities([seen], [mask]) - blind.probabilities([seen], [mask]))[0]
                 if len(actions := np.flatnonzero(np.abs(change) > 0.01)):
                     worlds = belief_from(seen, config, True).worlds(ENDINGS[kind], SEED + match).games
-                    values = np.array([_equity(network, seen, worlds, each) for each in actions])
+                    values = np.array([_equity(network, seen, worlds, each) for each in actions.tolist()])
                     gain += change[actions] @ (values - values.mean())
         found.append(gain / 2)
     return found
@@ -106,7 +106,7 @@ def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
 
 def _in_deal(rules: str, kind: str, deal: int) -> Estimate:
     """No two deals or kinds share a match, so their errors are independent."""
-    config, first = Config(rules=rules, match="rubicon"), 10**5 * (2 * deal + (kind == "discards"))
+    config, first = Config.of(rules=rules, match="rubicon"), 10**5 * (2 * deal + (kind == "discards"))
     blocks = [range(at, at + 5) for at in range(first, first + RUBICONS[kind][deal], 5)]
     gains = [kept(f"rubicon {rules} {each.start}", partial(_gains, config, kind, deal, each)) for each in blocks]
     return Estimate.of(np.concatenate(gains))
