@@ -20,7 +20,7 @@ from piquet_train.imitation import imitate
 SEED = 61_001
 SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
 FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 240}
-NETWORKS, NETWORK_DEALS, NETWORK_SAMPLES = ("selfplay-1", "selfplay-1:temperature=1"), 400, 8
+NETWORKS, NETWORK_DEALS, NETWORK_SAMPLES = ("selfplay-1", "selfplay-1:temperature=1", "selfplay-2"), 400, 8
 BUDGETS = {2: 300, 8: 300, 64: 120}
 
 
@@ -76,11 +76,14 @@ def full() -> None:
         )
 
 
+def _network(agent: str, rules: str) -> dict[str, Any]:
+    return _searched(f"{agent} {rules}", agent, rules=rules, deals=NETWORK_DEALS, samples=NETWORK_SAMPLES)
+
+
 def networks() -> None:
     """the bound on each shipped network under each preset, on the same deals and with the same samples"""
     for agent in NETWORKS:
-        size = {"deals": NETWORK_DEALS, "samples": NETWORK_SAMPLES}
-        row(f"`{agent}`", *(_bound(_searched(f"{agent} {rules}", agent, rules=rules, **size)) for rules in PRESETS))
+        row(f"`{agent}`", *(_bound(_network(agent, rules)) for rules in PRESETS))
 
 
 def budgets() -> None:

@@ -1,7 +1,7 @@
 """What the shipped agents gain by sinking, and what `expert` gains by playing to the score."""
 
 from functools import partial
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from piquet_env.engine.state import BETWEEN_DEALS
 from piquet_env.layout import OWN
 
 SEED, NETWORK_SEED = 41_015, 41_001
-NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 500, 500
+NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 250, 500
+FREE_AND_FRANK = "expert-2", "expert-2:secrecy=-1"
 # By kind of decision, the Rubicons in which it is tried, for each of the six deals. The score matters most at the end.
 RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (20, 20, 20, 30, 100, 300)}
 ENDINGS = {"discards": 256, "calls and cards": 64}
@@ -46,20 +47,20 @@ class Caller:
 
 
 def frankness() -> None:
-    """the share of selfplay-1's calls that are sunk, and what it wins from itself when forced to call in full"""
-    for rules in PRESETS:
-        free, forced = (Caller(load("selfplay-1", rules=rules), each) for each in (False, True))
+    """the share of each network's calls that are sunk, and what it wins from itself when forced to call in full"""
+    for agent, rules in product(("selfplay-1", "selfplay-2"), PRESETS):
+        free, forced = (Caller(load(agent, rules=rules), each) for each in (False, True))
         won = arena({"forced": forced, "free": free}, NETWORK_DEALS, NETWORK_SEED, rules=rules).versus()
-        row(f"`{rules}`", free.share, f"{won.mean:+.3f} ± {won.ci95:.3f}")
+        row(f"`{agent}`", f"`{rules}`", free.share, f"{won.mean:+.3f} ± {won.ci95:.3f}")
 
 
 def sinking() -> None:
     """the share of expert's calls that it sinks, in the network's games; and what that gains it against pimc"""
     for rules in PRESETS:
-        network = load("selfplay", rules=rules)
-        caller = Caller(load("expert", rules=rules), other_moves=network)
+        network = load("selfplay-1", rules=rules)
+        caller = Caller(load("expert-2", rules=rules), other_moves=network)
         arena({"caller": caller, "network": network}, CALLING_DEALS, SEED, rules=rules)
-        free, frank = (margins(each, "pimc", SINKING_DEALS, SEED, rules) for each in ("expert", "expert:secrecy=-1"))
+        free, frank = (margins(each, "pimc", SINKING_DEALS, SEED, rules) for each in FREE_AND_FRANK)
         row(f"`{rules}`", caller.share, Estimate.of(np.subtract(free, frank)))
 
 
@@ -89,8 +90,8 @@ def _equity(network: Any, seen: np.ndarray, worlds: np.ndarray, action: int) -> 
 
 def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
     """For a player in each match: the sum over his decisions of this kind in this deal."""
-    network, found = load("selfplay", config=config), []
-    minding, blind = (load(f"expert:to_the_score={each}", config=config) for each in (True, False))
+    network, found = load("selfplay-1", config=config), []
+    minding, blind = (load(f"expert-2:to_the_score={each}", config=config) for each in (True, False))
     for match in matches:
         gain = 0.0
         for seen, mask in _decisions(network, match):
@@ -117,10 +118,10 @@ def _sum(parts: list[Estimate]) -> Estimate:
 
 
 def rubicon() -> None:
-    """points a Rubicon by playing to the score: in discards, in calls and cards, in all, and in the last deal"""
+    """points a Rubicon by playing to the score: in discards, in calls and cards, and in all"""
     for rules in PRESETS:
         kinds = [[_in_deal(rules, kind, deal) for deal in range(6)] for kind in RUBICONS]
-        row(f"`{rules}`", *map(_sum, kinds), _sum(kinds[0] + kinds[1]), _sum([each[-1] for each in kinds]))
+        row(f"`{rules}`", *map(_sum, kinds), _sum(kinds[0] + kinds[1]))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,12 @@ FIRST = [
     ("expert-1", "pimc", 4000, 41_007),
     ("expert-1", "selfplay-1", 2000, 41_007),
 ]
-EXPERTS = [("expert", "pimc", 1000, 41_015), ("expert", "expert-1", 1000, 41_009)]
+SECOND = [
+    ("selfplay-2", "heuristic", 20_000, 41_021),
+    ("selfplay-2", "selfplay-1", 20_000, 41_021),
+    ("selfplay-2", "pimc", 2000, 41_021),
+]
+EXPERTS = [("expert-2", "pimc", 1000, 41_015), ("expert-2", "expert-1", 1000, 41_009)]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}
 
 
@@ -40,8 +45,13 @@ def first() -> None:
     _meet(FIRST)
 
 
+def second() -> None:
+    """for selfplay-2"""
+    _meet(SECOND)
+
+
 def experts() -> None:
-    """and for expert"""
+    """and for expert-2"""
     _meet(EXPERTS)
 
 
@@ -63,4 +73,4 @@ def budgets() -> None:
 
 
 if __name__ == "__main__":
-    main(untrained, first, experts, budgets)
+    main(untrained, first, second, experts, budgets)

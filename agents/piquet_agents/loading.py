@@ -30,7 +30,9 @@ NAMED = {
     "expert": "piquet_agents.search.expert_2:expert",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
     "selfplay-1": "piquet_agents.neural.shipped:selfplay_1",
+    "selfplay-2": "piquet_agents.neural.shipped:selfplay_2",
     "expert-1": "piquet_agents.search.expert:ExpertAgent",
+    "expert-2": "piquet_agents.search.expert_2:expert",
 }
 ANY_VARIANT = ("random", "heuristic")
 WEIGHTS_FILE = "agent.safetensors"

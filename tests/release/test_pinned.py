@@ -29,6 +29,7 @@ GAMES = [
 GAMES += [table | options for table in TABLES for options in ({}, {"rules": "club", "discard": "cards"})]
 GAMES += [{"variant": variant, "match": "hundred", "reward": "dense"} for variant in ("normand", "voleur")]
 AGENTS = ["heuristic", "pimc:samples=16", "ismcts:iterations=60", "selfplay-1", "expert-1:samples=8", "expert-1"]
+SECOND_AGENTS = ["selfplay-2", "expert-2:samples=8"]
 POSITIONS = [{}, {"rules": "club"}, {"discard": "cards", "match": "hundred"}]
 FEATURED = [{}, {"rules": "club", "discard": "cards", "match": "hundred"}, {"pack": "small"}, *TABLES[:2]]
 
@@ -96,6 +97,12 @@ def test_a_seed_gives_the_released_deals_observations_masks_and_rewards(released
 @pytest.mark.parametrize("spec", AGENTS)
 def test_an_agent_makes_its_released_choices(released, spec, options):
     assert choices(spec, options) == released[named(spec, options)]
+
+
+@pytest.mark.parametrize("options", POSITIONS, ids=str)
+@pytest.mark.parametrize("spec", SECOND_AGENTS)
+def test_a_second_agent_makes_the_choices_that_its_figures_come_from(spec, options):
+    assert choices(spec, options) == json.loads((FIXTURES / "agents-2.json").read_text())[named(spec, options)]
 
 
 @pytest.mark.parametrize("options", FEATURED, ids=str)

@@ -26,4 +26,9 @@ def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> 
     return _shipped(1, config, seed, temperature)
 
 
-selfplay = selfplay_1
+def selfplay_2(config: Config, seed: int | None = 0, temperature: float = 1) -> Policy:
+    """It was trained to mix, and is easier to exploit at temperature 0."""
+    return _shipped(2, config, seed, temperature)
+
+
+selfplay = selfplay_2

@@ -20,7 +20,7 @@ from piquet_agents.belief.observation import (
     question,
 )
 from piquet_agents.neural.agent import NetworkAgent
-from piquet_agents.neural.shipped import selfplay
+from piquet_agents.neural.shipped import selfplay_1
 from piquet_agents.search.equity import minds_the_score, outlook, totals_in
 from piquet_agents.search.expert import shortlist
 from piquet_agents.search.inference import Reader, sampled
@@ -159,6 +159,6 @@ class Analyst:
 
 
 def analyst_for(config: Config, samples: int) -> Analyst:
-    """With the shipped network, where there is one."""
-    network: Any = selfplay(config, temperature=1) if config.pack == "full" else None
+    """With `expert`'s network, where there is one."""
+    network: Any = selfplay_1(config, temperature=1) if config.pack == "full" else None
     return Analyst(config, samples, network)

@@ -1,4 +1,4 @@
-"""`expert`: the shipped network and search, playing to the score.
+"""`expert-2`: the first shipped network and search, playing to the score.
 
 Discards are raced in playouts. Calls are the network's, but for those that it sinks. Cards are chosen by the solver,
 against the hands that the network would have played so; the last few, by an equilibrium between both ranges.
@@ -11,7 +11,7 @@ from piquet_agents.belief.hands import Belief, belief_from
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, ASKED_POINT, ASKED_SET, question
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.neural.agent import NetworkAgent, softened
-from piquet_agents.neural.shipped import selfplay
+from piquet_agents.neural.shipped import selfplay_1
 from piquet_agents.positions import shown_to_movers
 from piquet_agents.search.analyst import STEPS_A_POINT, Analyst
 from piquet_agents.search.expert import prior
@@ -151,5 +151,5 @@ def expert(
     to_the_score: bool = True,
 ) -> Policy:
     config.require_two_players("search")
-    network: NetworkAgent = selfplay(config.but(discard="set"), seed, temperature=1)  # type: ignore[assignment]
+    network: NetworkAgent = selfplay_1(config.but(discard="set"), seed, temperature=1)  # type: ignore[assignment]
     return in_mode(Expert(network, seed, samples, trust, threads, secrecy, ending, to_the_score), config)

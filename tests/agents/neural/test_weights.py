@@ -12,16 +12,30 @@ from piquet_agents.belief import observation
 from piquet_agents.evaluation.exact import exploitability
 from piquet_agents.neural import features
 from piquet_agents.neural.shipped import shipped_weights
-from piquet_env import Config, PiquetError
+from piquet_env import BatchEnv, Config, PiquetError
 
 
 @pytest.mark.parametrize("rules", ["regency", "club"])
-def test_the_shipped_weights_are_small_and_say_how_they_were_trained(rules):
-    path = shipped_weights(Config.of(rules=rules))
+@pytest.mark.parametrize(("version", "last"), [(1, "judge"), (2, "coach")])
+def test_the_shipped_weights_are_small_and_say_how_they_were_trained(rules, version, last):
+    path = shipped_weights(Config.of(rules=rules), version)
     header = json.loads(safe_open(path, "numpy").metadata()["piquet"])
     assert path.stat().st_size < 5e6
-    for run, algorithm in ((header["network_run"], "ppo"), (header["run"], "judge")):
+    for run, algorithm in ((header["network_run"], "ppo"), (header["run"], last)):
         assert (run["algorithm"], run["environment"].get("rules", "regency")) == (algorithm, rules)
+
+
+@pytest.mark.parametrize("rules", ["regency", "club"])
+def test_selfplay_is_less_predictable_than_the_first_network_even_when_that_samples(rules):
+    second, first = (load(spec, rules=rules) for spec in ("selfplay", "selfplay-1:temperature=1"))
+    batch, likeliest = BatchEnv(16, seed=2, rules=rules), []
+    step = batch.reset()
+    for _ in range(30):
+        seen = step.observation, step.action_mask
+        likeliest.append([agent.probabilities(*seen).max(axis=1).mean() for agent in (second, first)])
+        step = batch.step(second.act(*seen))
+    new, old = np.mean(likeliest, axis=0)
+    assert new < old - 0.05
 
 
 def test_the_networks_inputs_use_no_agents_code():

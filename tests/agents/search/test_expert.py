@@ -49,7 +49,7 @@ def test_an_ending_with_one_hand_in_each_range_is_played_as_with_open_hands():
 def test_the_network_reads_an_opponent_better_than_rules_of_thumb_do():
     analyst, losses = load("expert").analyst, []
     for seed in range(60):
-        game = next(each for each in walk(State(seed), seed, "selfplay") if len(view(each).hand) == 8)
+        game = next(each for each in walk(State(seed), seed, "selfplay-1") if len(view(each).hand) == 8)
         belief = Belief(game.observe(game.player))
         held = np.isin(np.arange(32), view(game, 1 - game.player).hand)
         (hands, weights), _ = analyst.range(belief, 200, seed)
