@@ -22,7 +22,7 @@ SEED, NETWORK_SEED = 41_015, 41_001
 NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 250, 500
 FREE_AND_FRANK = "expert-2", "expert-2:secrecy=-1"
 # By kind of decision, the Rubicons in which it is tried, for each of the six deals. The score matters most at the end.
-RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (20, 20, 20, 30, 100, 300)}
+RUBICONS = {"discards": (25, 25, 25, 50, 100, 200), "calls and cards": (100, 100, 100, 100, 150, 450)}
 ENDINGS = {"discards": 256, "calls and cards": 64}
 
 

@@ -21,9 +21,9 @@ FIRST = [
     ("expert-1", "selfplay-1", 2000, 41_007),
 ]
 SECOND = [
-    ("selfplay-2", "heuristic", 20_000, 41_021),
-    ("selfplay-2", "selfplay-1", 20_000, 41_021),
-    ("selfplay-2", "pimc", 2000, 41_021),
+    ("selfplay-2", "heuristic", 20_000, 41_023),
+    ("selfplay-2", "selfplay-1", 20_000, 41_023),
+    ("selfplay-2", "pimc", 2000, 41_023),
 ]
 EXPERTS = [("expert-2", "pimc", 1000, 41_015), ("expert-2", "expert-1", 1000, 41_009)]
 BUDGETS = {"pimc:samples": (1, 4, 16, 64), "ismcts:iterations": (16, 64, 250, 1000)}

@@ -26,8 +26,8 @@ def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> 
     return _shipped(1, config, seed, temperature)
 
 
-def selfplay_2(config: Config, seed: int | None = 0, temperature: float = 1) -> Policy:
-    """It was trained to mix, and is easier to exploit at temperature 0."""
+def selfplay_2(config: Config, seed: int | None = 0, temperature: float = 0.5) -> Policy:
+    """It was trained to mix. At temperature 1 it mixes so much that it loses to `selfplay-1`."""
     return _shipped(2, config, seed, temperature)
 
 
