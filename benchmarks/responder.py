@@ -19,7 +19,7 @@ from piquet_train.imitation import imitate
 
 SEED = 61_001
 SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
-FULL_DEALS = {"selfplay-1": 1200, "heuristic": 1900, "pimc": 240}
+FULL_DEALS = {"selfplay-1": 1200, "selfplay-2": 400, "heuristic": 1900, "pimc": 240}
 NETWORKS = "selfplay-1", "selfplay-1:temperature=1", "selfplay-2", "selfplay-2:temperature=1"
 NETWORK_DEALS, NETWORK_SAMPLES = 400, 8
 BUDGETS = {2: 300, 8: 300, 64: 120}
