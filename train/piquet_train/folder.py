@@ -16,14 +16,15 @@ from piquet_env.files import remove_drafts, write_text
 from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
 
 SETTINGS_FILE, CHECKPOINT_FILE, REPORT_FILE = "settings.toml", "checkpoint.safetensors", "report.json"
-_RESULTS = (WEIGHTS_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
+AVERAGE_FILE = "average.safetensors"
+_RESULTS = (WEIGHTS_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (
     "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
     "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
-_NAMED_IF_ON = ("tremble", "keep_judge")  # so that a run without them goes with stored curves that lack the names
+_NAMED_IF_ON = ("tremble", "tremble_cards", "averaging", "keep_judge")  # stored curves may lack these names
 
 
 @dataclass(frozen=True)

@@ -172,6 +172,13 @@ def frozen(network: BaseNetwork) -> BaseNetwork:
     return copy.deepcopy(network).requires_grad_(False)
 
 
+@torch.no_grad()
+def follow(average: BaseNetwork, network: BaseNetwork, share: float) -> None:
+    """One step of an exponential moving average of the weights."""
+    for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
+        slow.lerp_(fast, share)
+
+
 class Reference:
     """The policy as it was at the start of this round, and of the one before."""
 

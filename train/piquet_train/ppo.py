@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017), with one network in every seat."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from piquet_env.config import Config
 from piquet_env.engine.state import EXCHANGE, PLAY
 from piquet_env.opponents import Pool
 from piquet_train.choices import Choices
-from piquet_train.learner import Learner, NetworkTrainer, new_network
+from piquet_train.folder import AVERAGE_FILE
+from piquet_train.learner import Learner, NetworkTrainer, follow, frozen, new_network
 from piquet_train.network import Answer, BaseNetwork
 from piquet_train.privileged import forecasts, hidden_cards
 from piquet_train.rollout import Columns, Rollout, Turn, advantages, minibatches, play, rows_of
 from piquet_train.settings import ClippedSettings, PpoSettings
+from piquet_train.trainer import prefixed, under
 
 _GIVEN_UP = 5e-3  # a probability below which a random call's bad result lowers it no further
 
@@ -34,13 +37,14 @@ def decide(network: BaseNetwork, settings: ClippedSettings, config: Config, turn
     return inputs | {"scores": scores.cpu().numpy(), "value": value.cpu().numpy(), "action": choices.sample(turn.keys)}
 
 
-def _trembling(decided: Columns, turn: Turn, share: float) -> Columns:
-    """With this share of the calls drawn anew, uniformly.
+def _trembling(decided: Columns, turn: Turn, settings: PpoSettings) -> Columns:
+    """With a share of the calls, and one of the cards, drawn anew and uniformly.
 
-    They are learned from without an importance weight, so that a call the policy has given up can come back quickly.
+    They are learned from without an importance weight, so that a move the policy has given up can come back quickly.
     """
-    rows = draw(np.tile([1 - share, share], (len(turn.keys), 1)), forks(turn.keys, 1)) == 1
-    rows &= (turn.games["phase"] > EXCHANGE) & (turn.games["phase"] < PLAY)
+    phase = turn.games["phase"]
+    shares = np.select([phase == PLAY, phase > EXCHANGE], [settings.tremble_cards, settings.tremble])
+    rows = draw(np.stack([1 - shares, shares], axis=1), forks(turn.keys, 1)) == 1
     decided["action"][rows] = draw(turn.masks[rows].astype(np.float64), forks(turn.keys[rows], 2))
     return decided | {"trembled": rows}
 
@@ -51,7 +55,7 @@ def _roll(
 ) -> Rollout:
     def policy(turn: Turn) -> Columns:
         decided = decide(network, settings, config, turn)
-        return _trembling(decided, turn, settings.tremble) if settings.tremble else decided
+        return _trembling(decided, turn, settings) if settings.tremble or settings.tremble_cards else decided
 
     return play(config, seed, slots, policy, opponent)
 
@@ -63,6 +67,7 @@ class Ppo(NetworkTrainer):
         self.learner = Learner(self.network, settings.gradient_clip, muon=settings.optimizer == "muon")
         opponent = getattr(settings, "opponent", "")
         self.opponent = Pool(opponent, self.config, settings.seed) if opponent else None
+        self.average = frozen(self.network) if getattr(settings, "averaging", 0) else None
 
     def policy_loss(self, batch: Columns, now: Choices, before: Choices, ratio: Tensor, advantage: Tensor) -> Tensor:
         clipped = ratio.clamp(1 - self.settings.clip, 1 + self.settings.clip)
@@ -120,10 +125,19 @@ class Ppo(NetworkTrainer):
         # The result of a random call is not laid on the choices before it.
         decay = np.where(columns.get("trembled", False), 0, self.settings.gae_lambda)
         figures = self.learn(columns, advantages(columns, decay), iteration, progress)
+        if self.average is not None:
+            follow(self.average, self.network, self.settings.averaging)
         return decisions, figures | {"env_share": env_seconds / (time.perf_counter() - started)}
 
     def state(self) -> Tensors:
-        return self.learner.state()
+        return self.learner.state() | ({} if self.average is None else prefixed("average", self.average.weights()))
 
     def restore(self, state: Tensors) -> None:
         self.learner.restore(state)
+        if self.average is not None:
+            self.average.set_weights(under("average", state))
+
+    def export(self, path: Path, about: dict[str, Any]) -> None:
+        super().export(path, about)
+        if self.average is not None:
+            self.average.export(path.with_name(AVERAGE_FILE), self.config, about)

@@ -148,6 +148,8 @@ class ClippedSettings(SelfPlaySettings):
 class PpoSettings(ClippedSettings):
     opponent: Opponent = setting("", "a fixed agent to play instead of itself, or a pool, as in heuristic=3,random=1")
     tremble: float = setting(0.0, "share of calls made at random in training, which makes it harder to exploit", 0, 0.5)
+    tremble_cards: float = setting(0.0, "the same for the cards played", 0, 0.5)
+    averaging: float = setting(0.0, "how far a moving average follows the weights after each rollout; 0 for none", 0, 1)
 
 
 @dataclass(frozen=True)
