@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from piquet_agents.evaluation.arena import arena
+from piquet_agents import arena
 from piquet_agents.threads import cores
-from piquet_env.files import write_text
-from piquet_train.run import train
+from piquet_env._support.files import write_text
+from piquet_train import train
 
 ROOT = Path(__file__).parents[1]
 IMAGES = ROOT / "docs" / "images"

@@ -20,10 +20,10 @@ from common import ROOT, best_rates, main, python, row
 from pgx.experimental import auto_reset
 
 import piquet_env.jax
-from piquet_agents.evaluation.arena import arena
+from piquet_agents import arena
 from piquet_env import BatchEnv, piquet_v0, read_records
+from piquet_env._compile.jit import kernel
 from piquet_env.engine.bits import count, gather, nth
-from piquet_env.engine.jit import kernel
 
 FIRST_STEP = """
 from piquet_env import piquet_v0
@@ -40,8 +40,8 @@ def aec_games(env: Any) -> Callable[[], int]:
         env.reset()
         decisions = 0
         for agent in env.agent_iter():
-            seen, _, over, _, _ = env.last()
-            env.step(None if over else env.action_space(agent).sample(seen["action_mask"]))
+            observation, _, over, _, _ = env.last()
+            env.step(None if over else env.action_space(agent).sample(observation["action_mask"]))
             decisions += not over
         return decisions
 

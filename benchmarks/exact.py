@@ -10,14 +10,12 @@ from common import best_rates, main, python, read, row, trained
 from open_spiel.python.algorithms import cfr
 from open_spiel.python.algorithms import exploitability as theirs
 
-from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.exact import ExactGame, exploitability
-from piquet_agents.openspiel import AgentPolicy
+from piquet_agents import AgentPolicy, Estimate, ExactGame, exploitability
 from piquet_agents.tabular.size import probes
 from piquet_env import Config
-from piquet_env.packs import NAMED
-from piquet_train.cfr import Sweeper
-from piquet_train.response import lower_bound
+from piquet_env.engine.packs import NAMED
+from piquet_train import lower_bound
+from piquet_train.algorithms.cfr import Sweeper
 
 EVALUATE = """
 import time

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from common import IMAGES
 
-from piquet_agents.evaluation.compare import drawn
-from piquet_agents.evaluation.comparison import panels
 from piquet_agents.evaluation.curves import CURVE_FILE, SHIPPED, Curve, read_curves, shipped_curves
-from piquet_agents.evaluation.plots import save_figure
-from piquet_agents.evaluation.tables import markdown
-from piquet_env.files import write_text
+from piquet_agents.evaluation.entries import panels
+from piquet_agents.evaluation.reports.curves import drawn
+from piquet_agents.evaluation.reports.plots import save_figure
+from piquet_agents.evaluation.reports.tables import markdown
+from piquet_env._support.files import write_text
 from piquet_train.sweep import planned
 
 
@@ -32,7 +32,7 @@ def main(folder: Path) -> None:
             curves[name] = curve
     groups = defaultdict(list)
     for name in filter(curves.__contains__, names):
-        groups[name.split("/")[0]].append(json.dumps(curves[name].plain()))
+        groups[name.split("/")[0]].append(json.dumps(curves[name].to_dict()))
     for group, lines in groups.items():
         write_text(SHIPPED / f"{group}.json", "[\n" + ",\n".join(lines) + "\n]\n")
     for panel in (found := panels()):

@@ -5,17 +5,14 @@ from typing import Any
 
 from common import IMAGES, PRESETS, kept, main, row, trained
 
-from piquet_agents import load
-from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.exact import ExactGame, exploitability
-from piquet_agents.evaluation.exploit import SAMPLES, exploit
-from piquet_agents.evaluation.plots import new_figure, save_figure
+from piquet_agents import Estimate, ExactGame, Processes, exploit, exploitability, load
+from piquet_agents.evaluation.exploit import SAMPLES
+from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.oracles import Actor, by_sets
 from piquet_agents.evaluation.responder.referee import score
-from piquet_agents.workers import Processes
 from piquet_env import Config
-from piquet_train.imitation import imitate
+from piquet_train import imitate
 
 SEED = 61_001
 SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}

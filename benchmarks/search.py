@@ -3,11 +3,10 @@
 import time
 
 import numpy as np
-from common import IMAGES, main, row
+from common import IMAGES, main, python, row
 
-from piquet_agents import Belief, MatchEquity, Solver, load
-from piquet_agents.evaluation.arena import Estimate, arena
-from piquet_agents.evaluation.plots import new_figure, save_figure
+from piquet_agents import Belief, Estimate, MatchEquity, Solver, arena, load
+from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_env import State, View
 
 SEED = 31_001
@@ -62,11 +61,22 @@ def equity() -> None:
     save_figure(figure, IMAGES / "equity.png")
 
 
+def scaling() -> None:
+    """seconds for `piquet arena AGENT heuristic` in a fresh process with default threads, at two sizes"""
+    for agent, deals in (("pimc", 40), ("ismcts", 40), ("expert", 10)):
+        seconds = []
+        for size in (1, deals, 10 * deals):  # the first fills the cache
+            started = time.perf_counter()
+            python(f"from piquet_cli.main import main; main('arena {agent} heuristic --deals {size}'.split())")
+            seconds.append(time.perf_counter() - started)
+        row(f"`{agent}`", deals, f"{seconds[1]:.1f}", 10 * deals, f"{seconds[2]:.1f}", f"{seconds[2] / seconds[1]:.1f}")
+
+
 def decisions() -> None:
     """milliseconds a decision on one thread, in 50 duplicate deals against heuristic (1,000 for the quick agents)"""
     for agent in ("heuristic", "selfplay", "pimc", "ismcts", "expert"):
         searches = agent not in ("heuristic", "selfplay")
-        spec, times = agent + ":threads=1" * searches, []
+        spec, times = f"{agent}:threads=1" if searches else agent, []
         for rules in ("regency", "club"):
             arena([spec, "heuristic"], 2, rules=rules)
             report = arena([spec, "heuristic"], 50 if searches else 1000, SEED, rules=rules).report()
@@ -75,4 +85,4 @@ def decisions() -> None:
 
 
 if __name__ == "__main__":
-    main(solver, belief, equity, decisions)
+    main(solver, belief, equity, decisions, scaling)

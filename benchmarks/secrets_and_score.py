@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 from common import PRESETS, kept, main, margins, row
 
-from piquet_agents import load
-from piquet_agents.base import forks
+from piquet_agents import Estimate, arena, load
+from piquet_agents.base import fold_in_each
 from piquet_agents.belief.hands import belief_from
-from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.positions import move_all, shown_to_movers
 from piquet_agents.search.equity import outlook
 from piquet_env import BatchEnv, Config
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT
+from piquet_env.engine.layout import OWN
 from piquet_env.engine.state import BETWEEN_DEALS
-from piquet_env.layout import OWN
 
 SEED, NETWORK_SEED = 41_015, 41_001
 NETWORK_DEALS, CALLING_DEALS, SINKING_DEALS = 20_000, 250, 500
@@ -75,7 +74,7 @@ def _decisions(network: Any, match: int) -> list[tuple[np.ndarray, np.ndarray]]:
     return found
 
 
-def _equity(network: Any, seen: np.ndarray, worlds: np.ndarray, action: int) -> float:
+def _equity(network: Any, observation: np.ndarray, worlds: np.ndarray, action: int) -> float:
     """The mover's, at the end of the deal, if after this action the network finishes each game for both."""
     games, actions = worlds.copy(), np.full(len(worlds), action)
     for move in count():
@@ -83,9 +82,9 @@ def _equity(network: Any, seen: np.ndarray, worlds: np.ndarray, action: int) -> 
         if not len(rows := np.flatnonzero(games["phase"] < BETWEEN_DEALS)):
             break
         actions = np.full(len(games), -1)
-        actions[rows] = network.choose(*shown_to_movers(games.take(rows), network.config), forks(rows, move))
-    gains, worth = games["points"] - worlds["points"], outlook(seen, network.config)
-    return float(worth[*gains.clip(0, len(worth) - 1).T].mean())  # in a sampled game the mover is player 0
+        actions[rows] = network.choose(*shown_to_movers(games.take(rows), network.config), fold_in_each(rows, move))
+    gains, utility = games["points"] - worlds["points"], outlook(observation, network.config)
+    return float(utility[*gains.clip(0, len(utility) - 1).T].mean())  # in a sampled game the mover is player 0
 
 
 def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
@@ -94,12 +93,12 @@ def _gains(config: Config, kind: str, deal: int, matches: range) -> list[float]:
     minding, blind = (load(f"expert-2:to_the_score={each}", config=config) for each in (True, False))
     for match in matches:
         gain = 0.0
-        for seen, mask in _decisions(network, match):
-            if seen[OWN.deal + 2] == deal and mask[FIRST_DISCARD:].any() == (kind == "discards"):
-                change = (minding.probabilities([seen], [mask]) - blind.probabilities([seen], [mask]))[0]
+        for observation, mask in _decisions(network, match):
+            if observation[OWN.deal + 2] == deal and mask[FIRST_DISCARD:].any() == (kind == "discards"):
+                change = (minding.probabilities([observation], [mask]) - blind.probabilities([observation], [mask]))[0]
                 if len(actions := np.flatnonzero(np.abs(change) > 0.01)):
-                    worlds = belief_from(seen, config, True).worlds(ENDINGS[kind], SEED + match).games
-                    values = np.array([_equity(network, seen, worlds, each) for each in actions.tolist()])
+                    worlds = belief_from(observation, config, True).worlds(ENDINGS[kind], SEED + match).games
+                    values = np.array([_equity(network, observation, worlds, each) for each in actions.tolist()])
                     gain += change[actions] @ (values - values.mean())
         found.append(gain / 2)
     return found

@@ -3,8 +3,8 @@
 import numpy as np
 from common import IMAGES, PRESETS, main, margins, row
 
-from piquet_agents.evaluation.arena import Estimate, arena
-from piquet_agents.evaluation.plots import band, new_figure, save_figure
+from piquet_agents import Estimate, arena
+from piquet_agents.evaluation.reports.plots import band, new_figure, save_figure
 
 SEED = 41_001
 # The agent, its opponent, the duplicate deals and the seed.

@@ -10,19 +10,17 @@ from common import best_rates, main, read, row, trained
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from piquet_agents.evaluation.arena import Estimate
+from piquet_agents import Estimate, Workers
 from piquet_agents.threads import cores
-from piquet_agents.workers import Workers
 from piquet_env import Config
-from piquet_train.ppo import Ppo
-from piquet_train.settings import PpoSettings
+from piquet_train import PPO
 
 
 def throughput() -> None:
     """decisions trained on a second, forced ones included, on every core"""
     torch.set_num_threads(cores())
     usual = MaskablePPO("MlpPolicy", DummyVecEnv([lambda: gymnasium.make("piquet_env/Piquet-v0")]), seed=0)
-    ours, shares = Ppo(PpoSettings(), Config.of(), Workers()), list[float]()
+    ours, shares = PPO(PPO.Settings(), Config.of(), Workers()), list[float]()
 
     def recipe() -> int:
         usual.learn(usual.n_steps, reset_num_timesteps=False)

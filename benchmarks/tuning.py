@@ -17,13 +17,13 @@ import tomli_w
 from optuna.distributions import FloatDistribution, IntDistribution
 
 from piquet_env import PiquetError
-from piquet_train.run import train
-from piquet_train.settings import SETTINGS
+from piquet_train import train
+from piquet_train.algorithms import SHIPPED
 
 TRIALS, RANDOM_TRIALS, STEPS = 16, 6, 1_000_000
 FIRST_SEED = 1000  # the results use 1 to 5
 # Not searched, so that every setting costs about the same time.
-FIXED: dict[str, dict[str, Any]] = {name: {"games": 512, "minibatch": 512} for name in SETTINGS}
+FIXED: dict[str, dict[str, Any]] = {name: {"games": 512, "minibatch": 512} for name in SHIPPED}
 FIXED["nfsp"]["updates"] = FIXED["escher"]["updates"] = 4
 
 
@@ -97,7 +97,7 @@ def main(folder: Path, algorithms: list[str]) -> None:
             winner = min(trials, key=lambda each: each["exploitability"] or float("inf"))
             best[algorithm] = FIXED[algorithm] | winner["settings"]
             rows += [{"algorithm": algorithm} | each.pop("settings") | each for each in trials]
-    heading = "# The plain track's defaults: the best of each algorithm's trials in benchmarks/tuning.py.\n\n"
+    heading = "# The best of each algorithm's trials, for the `plain_defaults` of its settings.\n\n"
     (folder / "plain.toml").write_text(heading + tomli_w.dumps(best))
     with (folder / "tuning.csv").open("w", newline="") as file:
         columns = ["algorithm", "seed", "exploitability", *(name for row in rows for name in row)]

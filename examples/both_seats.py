@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents import load
-from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.games import Entrant, play_games
+from piquet_agents import Entrant, Estimate, load, play_games
 from piquet_env import Config
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import piquet_env.jax
-from piquet_agents.evaluation.exact import exploitability
+from piquet_agents import exploitability
 
 GAMES, STEPS, MINIBATCHES, WIDTH = 128, 32, 8, 64
 LEARNING_RATE, CLIP, ENTROPY, GAE_LAMBDA, REWARD_SCALE = 3e-3, 0.2, 0.05, 0.9, 0.1

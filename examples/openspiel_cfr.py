@@ -3,8 +3,7 @@
 import pyspiel
 from both_seats import report
 
-from piquet_agents.evaluation.exact import exploitability
-from piquet_agents.openspiel import policy_agent  # also registers python_piquet
+from piquet_agents import exploitability, policy_agent
 
 game = pyspiel.load_game("python_piquet", {"pack": "tiny", "declarations": "auto"})
 solver = pyspiel.CFRPlusSolver(game)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.evaluation.protocol import benchmark
+from piquet_agents import benchmark
 
 
 class CallsEverything:
@@ -34,5 +34,5 @@ def make(seed: int, **options: Any) -> CallsEverything:
 
 
 if __name__ == "__main__":
-    tiny = benchmark("own_agent:make", packs=("tiny",), bound=False)["packs"]["tiny"]
-    print(f"exploitability: {tiny['exact']['exploitability']:.3f}")
+    tiny = benchmark("own_agent:make", packs=("tiny",))["packs"]["tiny"]
+    print(f"exploitability: {tiny['figures']['exploitability']['mean']:.3f}")

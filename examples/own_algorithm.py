@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from piquet_agents.evaluation.compare import compare
-from piquet_agents.evaluation.curves import log_curve
+from piquet_agents import compare, log_curve
 from piquet_env import BatchEnv, Config
 
 CONFIG = Config(pack="tiny")

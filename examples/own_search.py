@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents import sample_states
-from piquet_agents.evaluation.arena import arena
+from piquet_agents import arena, sample_states
 from piquet_env import State
 
 

@@ -31,9 +31,9 @@ class Masked(TorchRLModule, ValueFunctionAPI):
         )
 
     def _forward(self, batch: dict, **ignored: Any) -> dict:
-        seen = batch[Columns.OBS]
+        observation = batch[Columns.OBS]
         # A large number and not -inf: the mask of a finished game is all zero, which must not give NaN.
-        logits = self.logits(seen["observation"].float()).masked_fill(seen["action_mask"] == 0, -1e9)
+        logits = self.logits(observation["observation"].float()).masked_fill(observation["action_mask"] == 0, -1e9)
         return {Columns.ACTION_DIST_INPUTS: logits}
 
     def compute_values(self, batch: dict, embeddings: Any = None) -> torch.Tensor:
@@ -58,8 +58,8 @@ for _ in range(10):
 module: Any = algorithm.get_module("shared")
 
 
-def act(seen: Any, masks: Any) -> Any:
-    batch = {Columns.OBS: {"observation": torch.tensor(seen), "action_mask": torch.tensor(masks)}}
+def act(observation: Any, masks: Any) -> Any:
+    batch = {Columns.OBS: {"observation": torch.tensor(observation), "action_mask": torch.tensor(masks)}}
     return module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS].argmax(1)
 
 

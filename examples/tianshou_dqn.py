@@ -18,7 +18,7 @@ from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from piquet_env.own_turns import OwnTurns
+from piquet_env import OwnTurns
 
 OPTIONS: dict[str, Any] = {"pack": "tiny", "discard": "cards"}
 
@@ -43,4 +43,4 @@ with policy_within_training_step(algorithm.policy):
         collector.collect(n_step=16)
         algorithm.update(collector.buffer, 64)
 
-report(lambda seen, masks: policy(Batch(obs=Batch(obs=seen, mask=masks != 0), info={})).act, **OPTIONS)
+report(lambda observation, masks: policy(Batch(obs=Batch(obs=observation, mask=masks != 0), info={})).act, **OPTIONS)

@@ -14,7 +14,7 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from piquet_env.own_turns import LEARNER, OwnTurns
+from piquet_env import LEARNER, OwnTurns
 
 OPTIONS: dict[str, Any] = {"pack": "tiny", "discard": "cards"}
 SEEN, MASK = ("observation", "observation"), "action_mask"
@@ -56,4 +56,7 @@ for _ in range(10):
         (losses["loss_objective"] + losses["loss_critic"] + losses["loss_entropy"]).backward()
         optimizer.step()
 
-report(lambda seen, masks: logits(torch.tensor(seen)).masked_fill(torch.tensor(masks == 0), -1e9).argmax(1), **OPTIONS)
+report(
+    lambda observation, masks: logits(torch.tensor(observation)).masked_fill(torch.tensor(masks == 0), -1e9).argmax(1),
+    **OPTIONS,
+)

@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate, arena
-from piquet_agents.evaluation.export import write_csv
 from piquet_agents.evaluation.games import EVENTS
-from piquet_agents.evaluation.plots import check_plot_path, ratings_plot
+from piquet_agents.evaluation.reports.arena import ratings_plot, write_csv
+from piquet_agents.evaluation.reports.plots import check_plot_path
 from piquet_cli.shared import (
     add_json,
     add_options,
@@ -18,7 +18,7 @@ from piquet_cli.shared import (
     table_of,
     workers_of,
 )
-from piquet_env.files import check_writable
+from piquet_env._support.files import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.plot:
         check_plot_path(arguments.plot)
     check_writable(arguments.plot, arguments.csv, source=arguments.record)
-    with workers_of(arguments) as workers, progress_bar("arena") as watch:
+    with workers_of(arguments) as workers, progress_bar("arena") as progress:
         report = arena(
             arguments.agents,
             arguments.deals,
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             arguments.batch_size,
             workers,
             arguments.record,
-            watch,
+            progress,
             **options_of(arguments),
         ).report()
     if arguments.csv:

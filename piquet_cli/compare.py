@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from piquet_agents.evaluation.compare import write_comparison
-from piquet_agents.evaluation.comparison import panels
+from piquet_agents.evaluation.entries import panels
 from piquet_cli.shared import add_json, console, table_of
-from piquet_env.errors import printable
+from piquet_env._support.checks import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 from piquet_agents.evaluation.game_files import VERSION, export_game
 from piquet_cli.shared import add_json, add_options, options_of, progress_bar
+from piquet_env._support.checks import printable
 from piquet_env.config import Config
-from piquet_env.errors import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     config = Config.of(**options_of(arguments))
-    with progress_bar("export") as watch:
-        export_game(arguments.file, arguments.names, watch, config=config)
+    with progress_bar("export") as progress:
+        export_game(arguments.file, arguments.names, progress, config=config)
     if not arguments.json:
         print(printable(f"Wrote the {config.pack} pack's game to {arguments.file}"))
     return {"piquet_export": VERSION, "file": arguments.file, "options": config.options()}

@@ -7,7 +7,7 @@ from piquet_agents.evaluation.inspection import inspect_policy
 from piquet_agents.play.story import seat_named
 from piquet_cli.shared import add_json, add_options, add_seed, options_of, progress_bar
 from piquet_env.config import Config
-from piquet_env.layout import QUESTIONS
+from piquet_env.engine.layout import QUESTIONS
 
 _ACTIONS_SHOWN = 6
 
@@ -36,9 +36,9 @@ def _chances(actions: dict[str, float]) -> str:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     config, filters = Config.of(**options_of(arguments)), (arguments.hand, arguments.seat, arguments.question)
-    with progress_bar("inspect") as watch:
+    with progress_bar("inspect") as progress:
         budget = arguments.limit, arguments.deals, arguments.seed
-        found = inspect_policy(arguments.agent, *filters, *budget, watch, config=config)
+        found = inspect_policy(arguments.agent, *filters, *budget, progress, config=config)
     if not arguments.json:
         for each in found["positions"]:
             print(f"{each['knows']}\n    {_chances(each['actions'])}")

@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
 from typing import Any, NoReturn
 
-from piquet_env import __version__
-from piquet_env.errors import PiquetError, printable, unknown
+from piquet_env._support.checks import printable, unknown
+from piquet_env._support.memory import keep_freed_memory
+from piquet_env._support.version import __version__
+from piquet_env.errors import PiquetError
 
 COMMANDS = {
     "train": "train an agent by self-play or CFR",
@@ -56,8 +58,8 @@ def _parser(words: Sequence[str]) -> Parser:
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if name in words[:1]:
             module = importlib.import_module(f"piquet_cli.{name}")
+            command.set_defaults(run=module.run, words=list(words))
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
     return parser
 
 
@@ -67,6 +69,10 @@ def _tell(kind: str, message: object) -> None:
 
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
+    keep_freed_memory()
+    # As `python -m` does, so that a user's modules are found here by workers too.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -37,7 +37,7 @@ def _session(arguments: argparse.Namespace) -> Session:
 
 def _serve(session: Session, arguments: argparse.Namespace) -> str:
     """Until Ctrl-C. It gives the command that goes on."""
-    with Server(session, arguments.port, ["--no-browser"] * arguments.no_browser) as server:
+    with Server(session, arguments.port, ["--no-browser"] if arguments.no_browser else []) as server:
         with suppress(KeyboardInterrupt):
             print(f"Play at {server.url} (Ctrl-C stops)", flush=True)
             screen = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")

@@ -4,8 +4,9 @@ import argparse
 from typing import Any
 
 from piquet_cli.shared import add_json
-from piquet_env.errors import PiquetError, whole
-from piquet_env.files import check_writable
+from piquet_env._support.checks import check_int
+from piquet_env._support.files import check_writable
+from piquet_env.errors import PiquetError
 from piquet_env.record import Record, read_records
 from piquet_env.render.replay import as_text, replay, write_gif, write_html
 
@@ -35,7 +36,7 @@ def game_in(path: str, wanted: int, check_all: bool = False) -> tuple[Record, in
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
-    wanted = whole("--game", arguments.game, 1)
+    wanted = check_int("--game", arguments.game, 1)
     check_writable(arguments.gif, arguments.html, source=arguments.file)
     chosen, games = game_in(arguments.file, wanted, check_all=True)
     shown = replay(chosen, arguments.side)
@@ -46,5 +47,5 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if not arguments.json:
         if not (arguments.check or arguments.gif or arguments.html):
             print(as_text(shown), end="\n\n")
-        print(f"{games:,} game{'s' * (games != 1)} checked against the engine.")
+        print(f"{games:,} game{'' if games == 1 else 's'} checked against the engine.")
     return {"piquet_replay": 1, "games": games, "game": wanted, "result": chosen.result, "lines": shown.lines}

@@ -6,8 +6,9 @@ from typing import Any
 from piquet_agents.play.review import review
 from piquet_cli.replay import game_in
 from piquet_cli.shared import add_json, add_seed, progress_bar
-from piquet_env.errors import PiquetError, brief, whole
-from piquet_env.files import check_writable
+from piquet_env._support.checks import brief, check_int
+from piquet_env._support.files import check_writable
+from piquet_env.errors import PiquetError
 from piquet_env.record import Record
 from piquet_env.render.replay import names_in, replay, write_html
 
@@ -33,10 +34,10 @@ def _player(record: Record, given: str) -> int:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     check_writable(arguments.html, source=arguments.file)
-    record, _ = game_in(arguments.file, whole("--game", arguments.game, 1))
+    record, _ = game_in(arguments.file, check_int("--game", arguments.game, 1))
     player = _player(record, arguments.player)
-    with progress_bar("reviewing") as watch:
-        found = review(record, player, arguments.samples, arguments.seed, watch=watch)
+    with progress_bar("reviewing") as progress:
+        found = review(record, player, arguments.samples, arguments.seed, watch=progress)
     if arguments.html:
         write_html(replay(record, player), arguments.html, review=found)
     if not arguments.json:

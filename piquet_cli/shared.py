@@ -13,7 +13,8 @@ from rich.table import Table
 
 from piquet_agents.loading import read_settings
 from piquet_agents.workers import Workers
-from piquet_env.errors import printable
+from piquet_env._support import callbacks
+from piquet_env._support.checks import printable
 from piquet_env.rules import Rules
 
 
@@ -115,7 +116,7 @@ def table_of(headings: Sequence[str], *rows: Sequence[str]) -> Table:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str) -> Iterator[callbacks.Progress]:
     """A function of the fraction done and a status. The bar shows only on a terminal."""
     errors = Console(stderr=True)
     columns = (

@@ -6,7 +6,7 @@ from typing import Any
 
 from piquet_agents.workers import Processes
 from piquet_cli.shared import add_json, add_workers, progress_bar, workers_of
-from piquet_env.errors import printable
+from piquet_env._support.checks import printable
 from piquet_train.sweep import planned, sweep
 
 
@@ -28,8 +28,11 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         return {"piquet_sweep": 1, "runs": names}
     out = arguments.out or Path("runs", Path(arguments.file).stem)
     on_ray = arguments.workers or arguments.ray_address
-    with workers_of(arguments) if on_ray else Processes(arguments.processes) as workers, progress_bar("sweep") as watch:
-        result = sweep(arguments.file, out, arguments.only, workers, watch)
+    with (
+        workers_of(arguments) if on_ray else Processes(arguments.processes) as workers,
+        progress_bar("sweep") as progress,
+    ):
+        result = sweep(arguments.file, out, arguments.only, workers, progress)
     if not arguments.json:
         for name, reason in result["failed"].items():
             print(printable(f"{name} failed: {reason}"))

@@ -9,13 +9,14 @@ from piquet_agents.play.prompts import SINKING, Option
 from piquet_agents.play.session import Session
 from piquet_cli.advise import odds_table
 from piquet_cli.shared import console, table_of
+from piquet_env._support.checks import brief, printable
 from piquet_env.actions import CALLS_OF, PASS, Action, action_name, calls_meant, parse_action
-from piquet_env.call_text import read_calls
 from piquet_env.cards import SUIT_SYMBOLS, SUITS, cards_text, parse_cards
-from piquet_env.errors import PiquetError, brief, printable
-from piquet_env.render.primer import how_to_play, terms
+from piquet_env.errors import PiquetError
+from piquet_env.render.ansi import table_text
 from piquet_env.render.scene import Scene
-from piquet_env.render.text import table_text
+from piquet_env.text.calls import read_calls
+from piquet_env.text.primer import how_to_play, terms
 
 _COLOURS = {"C": "bold green", "D": "bold dark_orange", "H": "bold red", "S": "bold dodger_blue1"}
 _CARD = re.compile(r"\b([789TJQKA])([CDHS])\b")
@@ -96,7 +97,8 @@ class Terminal:
         if not options[-1].sinks:
             self.say("  Or type pass.")
             return
-        self.teach("  Or sink, by typing a lesser call." + f" {SINKING}" * (not self._sinking_told), "dim")
+        advice = "  Or sink, by typing a lesser call."
+        self.teach(advice if self._sinking_told else f"{advice} {SINKING}", "dim")
         self._sinking_told = True
         for option in options[1:]:
             self.say(f"      {described(option)}", "dim")
@@ -104,7 +106,7 @@ class Terminal:
     def _prompt(self, asked: str) -> str:
         if asked == "discard":
             fewest, most = self.session.discard_limits
-            return f"Put out {fewest} to {most} cards" + " (or none)" * (fewest == 0)
+            return f"Put out {fewest} to {most} cards" + ("" if fewest else " (or none)")
         if asked in ("lead", "follow"):
             legal = self.session.game.legal_actions()
             return "Your lead" if asked == "lead" else "Your card" + " (Enter plays the only one)" * (len(legal) == 1)

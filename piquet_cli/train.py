@@ -1,57 +1,59 @@
 """`piquet train`"""
 
 import argparse
+import inspect
 import json
 import os
+import shlex
 import sys
 import time
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.loading import read_settings
 from piquet_cli.arena import show
 from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
+from piquet_env.config import Config
 from piquet_env.errors import PiquetError
+from piquet_train.algorithms import SHIPPED, algorithm_named
 from piquet_train.run import train
-from piquet_train.settings import SETTINGS
+from piquet_train.trainer import Trainer
 
-_SUMMARIES = {
-    "sb3": "MaskablePPO against a pool of its past versions",
-    "ppo": "PPO, with one network in every seat",
-    "mmd": "magnetic mirror descent",
-    "nashpg": "Nash policy gradient",
-    "rnad": "regularised Nash dynamics",
-    "nfsp": "neural fictitious self-play",
-    "psro": "policy-space response oracles, with exact or learned responses",
-    "escher": "ESCHER: regret minimisation with a critic of histories",
-    "judge": "a judge of discards, added to a trained network",
-    "coach": "the solver's coaching of a trained network's calls and cards",
-    "cfr": "counterfactual regret minimisation, on a reduced pack",
-}
+
+def _flag_for(setting: Field) -> dict[str, Any]:
+    """The keywords of `add_argument`."""
+    summary = setting.metadata["help"]
+    if setting.type is str and setting.metadata["limits"]:
+        summary += f": {', '.join(setting.metadata['limits'])}"
+    if setting.default:
+        summary += f" (default {setting.default})"
+    if setting.type is bool:
+        return {"help": summary, "action": argparse.BooleanOptionalAction}
+    if setting.name == "opponent":
+        return {"help": summary, "action": "append", "metavar": "AGENT"}
+    return {"help": summary, "type": number if setting.type is int else setting.type, "metavar": "X"}
+
+
+def _add_algorithm(algorithms: Any, name: str, kind: type[Trainer]) -> None:
+    summary = (inspect.getdoc(kind) or name).splitlines()[0]
+    parser = algorithms.add_parser(name, help=summary, description=summary)
+    parser.add_argument("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
+    parser.add_argument("--config", metavar="FILE", help="a TOML file of settings, which flags override")
+    parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
+    add_json(parser)
+    group = parser.add_argument_group("settings")
+    for setting in fields(kind.Settings):
+        group.add_argument(f"--{setting.name.replace('_', '-')}", **_flag_for(setting))
+    add_options(parser)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     algorithms = parser.add_subparsers(dest="algorithm", required=True, metavar="ALGORITHM")
-    for name, settings in SETTINGS.items():
-        each = algorithms.add_parser(name, help=_SUMMARIES[name], description=_SUMMARIES[name])
-        each.add_argument("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
-        each.add_argument("--config", metavar="FILE", help="a TOML file of settings, which flags override")
-        each.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
-        add_json(each)
-        group = each.add_argument_group("settings")
-        for setting in fields(settings):
-            choices = setting.metadata["limits"] if setting.type is str else ()
-            summary = setting.metadata["help"] + (f": {', '.join(choices)}" if choices else "")
-            how: dict[str, Any] = {"type": {int: number}.get(setting.type, setting.type), "metavar": "X"}  # type: ignore[arg-type]
-            if setting.name == "opponent":
-                how = {"action": "append", "metavar": "AGENT"}
-            group.add_argument(
-                f"--{setting.name.replace('_', '-')}",
-                help=summary + (f" (default {setting.default})" if setting.default else ""),
-                **({"action": argparse.BooleanOptionalAction} if setting.type is bool else how),
-            )
-        add_options(each)
+    named = parser.get_default("words")[1:2]
+    # Only the list of them all needs every algorithm to be imported.
+    for name in named if named and not named[0].startswith("-") else SHIPPED:
+        _add_algorithm(algorithms, name, algorithm_named(name))
 
 
 def _opponent(flags: list[str]) -> Any:
@@ -68,28 +70,40 @@ def _opponent(flags: list[str]) -> Any:
     return read_settings(",".join(each if "=" in each else f"{each}=1" for each in text.split(",") if each.strip()))
 
 
+def _show(report: dict[str, Any], out: str) -> None:
+    print(f"{report['steps']:,} steps in {report['seconds']:.0f} s. The agent is {report['agent']}")
+    if "exploitability" in report:
+        print(f"Exploitability: {report['exploitability']:.6f}\nValue: {report['value']:.6f} for elder")
+    if "lower_bound" in report:
+        print(f"A searching response won {Estimate(report['lower_bound'], report['lower_bound_ci95'])} a deal")
+    if "arena" not in report:
+        return
+    show(report["arena"])
+    config = Config.of(**report["arena"]["options"])
+    suggestions = {"compare": "its curve beside the baselines'"}
+    if config.variant == "piquet":
+        suggestions |= {"exploit": "what a best response wins from it", "play": "play against it"}
+    print("Next, try:")
+    for command, what in suggestions.items():
+        print(f"  {shlex.join(['piquet', command, out])}  # {what}")
+
+
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.resume and arguments.out is None:
         raise PiquetError("--resume needs --out, the folder of the run")
     out = arguments.out or f"runs/{arguments.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = [setting.name for setting in fields(SETTINGS[arguments.algorithm])]
+    names = [setting.name for setting in fields(algorithm_named(arguments.algorithm).Settings)]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
     if "opponent" in given:
         given["opponent"] = _opponent(given["opponent"])
-    with progress_bar(arguments.algorithm) as watch:
+    with progress_bar(arguments.algorithm) as progress:
         environment = options_of(arguments)
         report = train(
-            arguments.algorithm, out, arguments.config, arguments.resume, watch, environment=environment, **given
+            arguments.algorithm, out, arguments.config, arguments.resume, progress, environment=environment, **given
         )
     if report["interrupted"]:
-        print(f"Stopped. Go on with: piquet train {arguments.algorithm} --out {out} --resume", file=sys.stderr)
+        command = shlex.join(["piquet", "train", arguments.algorithm, "--out", out, "--resume"])
+        print(f"Stopped. Go on with: {command}", file=sys.stderr)
     if not arguments.json:
-        print(f"{report['steps']:,} steps in {report['seconds']:.0f} s. The agent is {report['agent']}")
-        for key in ("exploitability", "value"):
-            if key in report:
-                print(f"{key.capitalize()}: {report[key]:.6f}" + " for elder" * (key == "value"))
-        if "lower_bound" in report:
-            print(f"A searching response won {Estimate(report['lower_bound'], report['lower_bound_ci95'])} a deal")
-        if "arena" in report:
-            show(report["arena"])
+        _show(report, out)
     return report

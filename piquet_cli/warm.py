@@ -13,8 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
-    with progress_bar("compiling") as watch:
-        files = warm(arguments.processes, watch)
+    with progress_bar("compiling") as progress:
+        files = warm(arguments.processes, progress)
     if not arguments.json:
         print(f"{len(files)} kernels are ready in {', '.join(sorted({str(path.parent) for path in files}))}")
     return {"piquet_warm": 1, "files": [str(path) for path in files]}

@@ -6,10 +6,11 @@ from functools import cache
 from itertools import combinations
 from typing import Any, TypeAlias
 
-from piquet_env.call_text import NUMBERS, SEQUENCE_NAMES, SET_NAMES, Said, read_calls
+from piquet_env._support.checks import brief, check_int
 from piquet_env.cards import ACE, RANK_NAMES, TEN, Card, card_name, cards_in, cards_text, mask_of, parse_cards
-from piquet_env.errors import PiquetError, brief, whole
-from piquet_env.packs import PACKS, name_of_pack, pack_called
+from piquet_env.engine.packs import PACKS, name_of_pack, pack_called
+from piquet_env.errors import PiquetError
+from piquet_env.text.calls import NUMBERS, SEQUENCE_NAMES, SET_NAMES, Said, read_calls
 
 Action: TypeAlias = int
 PackOption: TypeAlias = str | Mapping[str, Any]
@@ -109,7 +110,7 @@ def action_name(action: Action, hand: Iterable[Card] | None = None, pack: PackOp
         >>> action_name(39)
         'point of five'
     """
-    action = whole("an action", action, 0, FIRST_DISCARD + len(discard_sets(pack)) - 1)
+    action = check_int("an action", action, 0, FIRST_DISCARD + len(discard_sets(pack)) - 1)
     if action < PASS:
         return card_name(action)
     if action < FIRST_POINT:

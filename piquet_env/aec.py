@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
+from piquet_env._support.checks import brief, check_bool, unknown
 from piquet_env.config import RENDER_MODES, Config, with_defaults
 from piquet_env.engine.chance import seed_key
-from piquet_env.errors import IllegalAction, InUse, PiquetError, ResetNeeded, brief, flag, unknown
+from piquet_env.errors import IllegalAction, InUse, PiquetError, ResetNeeded
 from piquet_env.fixed_turns import FixedTurns
 from piquet_env.record import Record, RecordWriter
 from piquet_env.render.display import FRAMES_A_SECOND, Display
@@ -44,7 +45,7 @@ class PiquetEnv(AECEnv):
         self.config = config = Config.of(**with_defaults(options, variant=self.variant))
         if config.variant != self.variant:
             raise unknown(f"variant for {self.metadata['name']}", config.variant, [self.variant])
-        self.render_mode, self.fixed_turns = config.render_mode, flag("fixed_turns", fixed_turns)
+        self.render_mode, self.fixed_turns = config.render_mode, check_bool("fixed_turns", fixed_turns)
         self.possible_agents = [f"player_{player}" for player in range(config.players)]
         self.observation_spaces = {
             agent: Dict(observation=vector_space(config.observation_highs), action_mask=mask_space(config))

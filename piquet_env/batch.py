@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_env._support.checks import as_array, brief, check_bool, check_int
+from piquet_env._support.memory import require_memory
+from piquet_env._support.snapshot import facts_of, unpickled_games
 from piquet_env.config import Config
 from piquet_env.engine import drive
 from piquet_env.engine.chance import seed_key
 from piquet_env.engine.state import OVER, blank_games
-from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded, as_array, brief, flag, whole
-from piquet_env.legality import refusal
+from piquet_env.errors import IllegalAction, PiquetError, ResetNeeded
 from piquet_env.locks import Lock, one_at_a_time
-from piquet_env.memory import require_memory
 from piquet_env.record import Record, RecordWriter
-from piquet_env.snapshot import facts_of, unpickled_games
 from piquet_env.spaces import action_space, vector_space
 from piquet_env.start import is_list, merged_scripts, read_start
 from piquet_env.state import State
+from piquet_env.text.refusals import refusal
 
 MOST_ENVS = 2**24
 _LARGEST_PART = 2048
@@ -82,10 +83,10 @@ class BatchEnv:
         **options: Any,
     ):
         self.config = config = Config.of(**options)
-        self.num_envs = whole("num_envs", num_envs, 1, MOST_ENVS)
-        self.copy, self.autoreset = flag("copy", copy), flag("autoreset", autoreset)
-        self.threads = whole("threads", threads, 1, 1024)
-        self.first_slot = whole("first_slot", first_slot, 0, 2**60)
+        self.num_envs = check_int("num_envs", num_envs, 1, MOST_ENVS)
+        self.copy, self.autoreset = check_bool("copy", copy), check_bool("autoreset", autoreset)
+        self.threads = check_int("threads", threads, 1, 1024)
+        self.first_slot = check_int("first_slot", first_slot, 0, 2**60)
         self.observation_space = vector_space(config.observation_highs)
         self.action_space = action_space(config)
         self.state_space = vector_space(config.state_highs)

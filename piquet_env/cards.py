@@ -9,8 +9,9 @@ A set of cards is a 32-bit mask, a byte for each suit:
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from piquet_env.card_text import LONGEST_TEXT, card_names
-from piquet_env.errors import PiquetError, brief, whole
+from piquet_env._support.checks import brief, check_int
+from piquet_env.errors import PiquetError
+from piquet_env.text.cards import LONGEST_TEXT, card_names
 
 Card: TypeAlias = int
 CardMask: TypeAlias = int  # a set of cards, a bit for each
@@ -48,7 +49,7 @@ def card_name(card: Card) -> str:
         >>> card_name(31)
         'AS'
     """
-    card = whole("a card id", card, 0, 31)
+    card = check_int("a card id", card, 0, 31)
     return RANKS[card % 8] + SUITS[card // 8]
 
 
@@ -108,7 +109,7 @@ def parse_card(text: str | Card) -> Card:
         PiquetError: It is not exactly one card.
     """
     if not isinstance(text, str):
-        return whole("a card id", text, 0, 31)
+        return check_int("a card id", text, 0, 31)
     cards = parse_cards(text)
     if len(cards) != 1:
         raise PiquetError(f"expected one card, not {brief(text)}")
@@ -119,7 +120,7 @@ def mask_of(cards: Iterable[Card]) -> CardMask:
     """The set of these cards; one that is there twice is refused."""
     mask = 0
     for card in cards:
-        if mask >> whole("a card id", card, 0, 31) & 1:
+        if mask >> check_int("a card id", card, 0, 31) & 1:
             raise PiquetError(f"{card_name(card)} is there twice")
         mask |= 1 << int(card)
     return mask
@@ -137,5 +138,5 @@ def cards_in(mask: CardMask) -> list[Card]:
     Raises:
         PiquetError: The mask is not a whole number.
     """
-    mask = whole("a mask of cards", mask, -(2**63))
+    mask = check_int("a mask of cards", mask, -(2**63))
     return [card for card in range(32) if mask >> card & 1]

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from piquet_env import layout
+from piquet_env._support.checks import brief, check_choice, check_float, check_int, unknown
 from piquet_env.actions import FIRST_DISCARD, discard_sets
-from piquet_env.errors import PiquetError, brief, one_of, real, unknown, whole
-from piquet_env.packs import PACKS, Pack, name_of_pack, pack_called
+from piquet_env.engine import layout
+from piquet_env.engine.packs import PACKS, Pack, name_of_pack, pack_called
+from piquet_env.errors import PiquetError
 from piquet_env.rules import PRESETS, REGENCY, Rules
 
 VARIANTS = ("piquet", "normand", "voleur", "round_table")
@@ -58,31 +59,31 @@ class Config:
     tours: int = 1
 
     def __post_init__(self) -> None:
-        variant = one_of("variant", self.variant, VARIANTS)
+        variant = check_choice("variant", self.variant, VARIANTS)
         fewest, most = _PLAYERS[variant]
-        players = fewest if self.players is None else whole("players", self.players)
+        players = fewest if self.players is None else check_int("players", self.players)
         if not fewest <= players <= most:
             raise PiquetError(
                 f"{variant} is not for {players} players: piquet is for 2, normand for 3, "
                 "voleur for 4 and round_table for 3 to 7"
             )
         within = "" if variant == "piquet" else f" for {variant}"
-        one_of("match" + within, self.match, _MATCHES[variant])
+        check_choice("match" + within, self.match, _MATCHES[variant])
         pack = name_of_pack(self.pack)
         if variant in _RULES:
-            one_of("pack" + within, pack, ("full",))
-        one_of("discard", self.discard, ("set", "cards"))
-        one_of("declarations", self.declarations, ("choose", "auto"))
-        one_of("reward", self.reward, REWARDS)
-        one_of("on_illegal", self.on_illegal, ("raise", "forfeit"))
-        one_of("render_mode", self.render_mode, (None, *RENDER_MODES))
-        tours = whole("tours", self.tours, 1, MOST_TOURS)
+            check_choice("pack" + within, pack, ("full",))
+        check_choice("discard", self.discard, ("set", "cards"))
+        check_choice("declarations", self.declarations, ("choose", "auto"))
+        check_choice("reward", self.reward, REWARDS)
+        check_choice("on_illegal", self.on_illegal, ("raise", "forfeit"))
+        check_choice("render_mode", self.render_mode, (None, *RENDER_MODES))
+        tours = check_int("tours", self.tours, 1, MOST_TOURS)
         if tours > 1 and variant != "round_table":
             raise PiquetError(f"tours is an option of round_table, not of {variant}")
         vars(self).update(
             rules=_rules_for(variant, self.rules),
             pack=pack,
-            stake=real("stake", self.stake, 1e-9, 1e9),
+            stake=check_float("stake", self.stake, 1e-9, 1e9),
             render_side=_player_or("render_side", self.render_side, players, ("open", "turn")),
             players=players,
             tours=tours,
@@ -148,7 +149,7 @@ class Config:
         """Change some options.
 
         Args:
-            **changes: Their new values.
+            **changes: Their new values. A new `variant` brings its own `players` and `tours`, unless they are given.
 
         Returns:
             A new `Config`.
@@ -156,7 +157,12 @@ class Config:
         Raises:
             PiquetError: A name or a value is unknown.
         """
-        return Config.of(**(self.options() | changes)) if changes else self
+        if not changes:
+            return self
+        kept = self.options()
+        if changes.get("variant", self.variant) != self.variant:
+            kept = {name: value for name, value in kept.items() if name not in ("players", "tours")}
+        return Config.of(**kept | changes)
 
     def two_handed(self) -> "Config":
         """The game that one deal is played under.
@@ -164,7 +170,7 @@ class Config:
         Returns:
             At the round table, the two-player game; otherwise this one.
         """
-        return self.but(variant="piquet", players=2, tours=1, render_side="open") if self.accounts else self
+        return self.but(variant="piquet", render_side="open") if self.is_round_table else self
 
     def require_two_players(self, what: str) -> None:
         """Refuse any variant but the two-player game.
@@ -181,7 +187,7 @@ class Config:
     @property
     def seats(self) -> int:
         """How many play in one deal."""
-        return 2 if self.variant == "round_table" else self.players
+        return 2 if self.is_round_table else self.players
 
     @property
     def has_partners(self) -> bool:
@@ -194,9 +200,14 @@ class Config:
         return 2 if self.has_partners else self.seats
 
     @property
+    def is_round_table(self) -> bool:
+        """Whether more sit at the table than play in one deal."""
+        return self.variant == "round_table"
+
+    @property
     def accounts(self) -> int:
         """How many balances an observation ends with."""
-        return self.players if self.variant == "round_table" else 0
+        return self.players if self.is_round_table else 0
 
     @property
     def pack_name(self) -> str:
@@ -234,7 +245,7 @@ def _player_or(what: str, value: Any, players: int, words: tuple[str, ...]) -> i
     if isinstance(value, str) and value in words:
         return value
     try:
-        return whole(what, value, 0, players - 1)
+        return check_int(what, value, 0, players - 1)
     except PiquetError:
         allowed = " or ".join(map(repr, words))
         raise PiquetError(f"{what} must be a player from 0 to {players - 1} or {allowed}, not {brief(value)}") from None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piquet_env.errors import whole
+from piquet_env._support.checks import check_int
 from piquet_env.record import Record, RecordError, read_records
 
 
@@ -62,7 +62,7 @@ def iter_arrays(path: str | PathLike, games: int = 256) -> Iterator[Decisions]:
     Raises:
         RecordError: A record is wrong, or the games have arrays of different widths.
     """
-    parts, widths, games = [], None, whole("games", games, 1)
+    parts, widths, games = [], None, check_int("games", games, 1)
     for number, record in enumerate(read_records(path)):
         if (part := _decisions(record, number)) is None:
             continue

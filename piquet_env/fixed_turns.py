@@ -7,10 +7,10 @@ anyone who sees whose turn it is, or counts the steps, can tell. Here he is aske
 import copy
 from typing import Any
 
+from piquet_env._support.checks import check_action
 from piquet_env.actions import PASS, Action
 from piquet_env.config import Config
 from piquet_env.engine.state import BLANCHE, POINT, SEQUENCES, SETS
-from piquet_env.legality import as_action
 from piquet_env.start import START_KEYS
 from piquet_env.state import State
 
@@ -26,7 +26,7 @@ class FixedTurns(State):
         self._moves: tuple[Action, ...] = ()
 
     def step(self, action: Action) -> bool:
-        game, action = self.games[0], as_action(action, self.config)
+        game, action = self.games[0], check_action(action, self.config.num_actions)
         added = game["legal"] == 1 and game["phase"] in (BLANCHE, POINT, SEQUENCES, SETS)
         if added and self.config.on_illegal == "forfeit":
             action = PASS  # a record has no place for a forfeit here

@@ -8,9 +8,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from piquet_env.by_game import METADATA, ByGame, OneSeat
-from piquet_env.errors import PiquetError, ResetNeeded, as_array, one_of, whole
-from piquet_env.legality import as_action
+from piquet_env._support.by_game import METADATA, ByGame, OneSeat
+from piquet_env._support.checks import as_array, check_action, check_choice, check_int
+from piquet_env.errors import PiquetError, ResetNeeded
+from piquet_env.opponents import Opponents
 from piquet_env.start import is_list
 
 
@@ -48,14 +49,14 @@ class PiquetGymEnv(_Seeded, gymnasium.Env):
 
     metadata = METADATA
 
-    def __init__(self, opponent: Any = "heuristic", **options: Any):
+    def __init__(self, opponent: Opponents = "heuristic", **options: Any):
         self._seat(1, opponent, None, options)
         self.observation_space = self.seats.batch.observation_space
         self.action_space = self.seats.batch.action_space
         self._ended = False
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
-        seed = seed if seed is None else whole("seed", seed)
+        seed = seed if seed is None else check_int("seed", seed)
         self.seats.reset(self._seed_of_deals(seed), options)
         gymnasium.Env.reset(self, seed=seed)
         self._ended, self._followed = False, self.np_random
@@ -64,7 +65,7 @@ class PiquetGymEnv(_Seeded, gymnasium.Env):
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
         if self._ended:
             raise ResetNeeded("the game is over: call reset() first")
-        rewards, over = self.seats.step([as_action(action, self.config)])
+        rewards, over = self.seats.step([check_action(action, self.config.num_actions)])
         self._ended = bool(over[0])
         observation, info = self._seen()
         return observation, float(rewards[0]), self._ended, False, info
@@ -108,11 +109,11 @@ class PiquetVectorEnv(_Seeded, ByGame, VectorEnv):
     def __init__(
         self,
         num_envs: int = 1,
-        opponent: Any = "heuristic",
+        opponent: Opponents = "heuristic",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **options: Any,
     ):
-        mode = one_of(
+        mode = check_choice(
             "autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), [each.value for each in AutoresetMode]
         )
         self.autoreset_mode = AutoresetMode(mode)
@@ -131,7 +132,7 @@ class PiquetVectorEnv(_Seeded, ByGame, VectorEnv):
 
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         where = options.get("reset_mask") if isinstance(options, Mapping) else None
-        seed = seed if seed is None or is_list(seed) else whole("seed", seed)
+        seed = seed if seed is None or is_list(seed) else check_int("seed", seed)
         self._restart(self._seed_of_deals(seed), options, None if where is None else as_array("reset_mask", where))
         if isinstance(seed, int):
             VectorEnv.reset(self, seed=seed)
@@ -151,8 +152,8 @@ class PiquetVectorEnv(_Seeded, ByGame, VectorEnv):
             self._ended = ended.copy()
         elif ended.any():
             last = np.full(self.num_envs, None)
-            for slot, seen in zip(np.flatnonzero(ended), self.seats.observation[ended], strict=True):
-                last[slot] = seen
+            for slot, observation in zip(np.flatnonzero(ended), self.seats.observation[ended], strict=True):
+                last[slot] = observation
             final = {"final_obs": last, "_final_obs": ended.copy()}
             final |= {"final_info": self._infos(ended), "_final_info": ended.copy()}
             self.seats.restart(ended)

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from piquet_env._support.checks import check_action, check_bool, require
+from piquet_env._support.sealed import are_sealed, write_seals
 from piquet_env.config import Config, with_defaults
 from piquet_env.engine import drive
-from piquet_env.engine.sealed import are_sealed, write_seals
 from piquet_env.engine.state import blank_games
-from piquet_env.errors import IllegalAction, PiquetError, flag, require
-from piquet_env.legality import as_action, refusal
+from piquet_env.errors import IllegalAction, PiquetError
 from piquet_env.start import read_start
+from piquet_env.text.refusals import refusal
 
 jax: Any = require("jax", "jax")
 jnp = jax.numpy
@@ -111,7 +112,10 @@ class _Host:
         if self.config.on_illegal == "raise":
             if (slot := drive.first_refused(games, 0, len(games), actions, moving, 0)) < len(games):
                 raise refusal(
-                    games[slot : slot + 1], as_action(actions[slot], self.config), self.config, f"game {slot}: "
+                    games[slot : slot + 1],
+                    check_action(actions[slot], self.config.num_actions),
+                    self.config,
+                    f"game {slot}: ",
                 )
         self._advance(outputs, actions, moving)
 
@@ -158,7 +162,7 @@ class Env:
         self.config = config = Config.of(**with_defaults(options, on_illegal="forfeit"))
         self.num_players, self.num_actions = config.players, config.num_actions
         self.observation_shape = (config.observation_size,)
-        self._host = host = _Host(config, flag("autoreset", autoreset))
+        self._host = host = _Host(config, check_bool("autoreset", autoreset))
         sizes = (), self.observation_shape, (self.num_actions,), (self.num_players,), (), (host.words,), ()
         kinds = jnp.int32, jnp.int8, bool, jnp.float32, bool, jnp.uint32, jnp.uint32
         shapes = list(map(jax.ShapeDtypeStruct, sizes, kinds))

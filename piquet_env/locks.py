@@ -26,3 +26,15 @@ def one_at_a_time(method: Method) -> Method:
             return method(self, *arguments, **named)
 
     return cast(Method, call)
+
+
+def computed_once(function: Method) -> Method:
+    """A cache for costly tables. Threads that want one together wait for the first, and do not repeat its work."""
+    cached, lock = functools.lru_cache(maxsize=16)(function), threading.RLock()
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        with lock:
+            return cached(*arguments)
+
+    return cast(Method, call)

@@ -6,27 +6,29 @@ lowest card up, so that a hand is one history, and then the stock in order.
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from functools import lru_cache, wraps
+from functools import lru_cache
 from math import comb
 from typing import Any
 
 import numpy as np
 
+from piquet_env._support.checks import brief, require
+from piquet_env._support.plugins import plugin
 from piquet_env.actions import action_name
 from piquet_env.cards import card_name, cards_in, cards_text, parse_cards
 from piquet_env.config import Config
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.engine.match import FORFEITS
-from piquet_env.errors import IllegalAction, PiquetError, brief, require
-from piquet_env.layout import OWN, SEAT
-from piquet_env.plugins import plugin
-from piquet_env.render.text import facts, one_line
+from piquet_env.errors import IllegalAction, PiquetError
 from piquet_env.rules import Rules
 from piquet_env.state import State
+from piquet_env.text.positions import facts, one_line
 from piquet_env.view import View
 
 pyspiel: Any = require("pyspiel", "openspiel")
 
 # OpenSpiel's parameters are flat, so each rule is one too: -1 or "" leaves it as in the preset.
+# A parameter has one type, so a boolean rule is a number.
 _RULES = {name: "" if isinstance(value, str) else -1 for name, value in asdict(Rules()).items()}
 _PARAMETERS = {"rules": "regency", "pack": "full", "declarations": "choose"} | _RULES
 _GAME_TYPE = pyspiel.GameType(
@@ -63,7 +65,7 @@ class PiquetGame(pyspiel.Game):
     """What `pyspiel.load_game("python_piquet")` builds.
 
     Args:
-        params: `rules`, `pack`, `declarations`, and any field of `Rules`.
+        params: `rules`, `pack`, `declarations`, and any field of `Rules`. In `load_game` a boolean is 1 or 0.
 
     Raises:
         PiquetError: A value is unknown.
@@ -215,10 +217,10 @@ class PublicObserver(PiquetObserver):
     """Elder's observation without his cards or his question, and with his calls as younger heard them."""
 
     def _seen(self, game: State, player: int) -> np.ndarray:
-        seen = game.observe(0)
-        seen[: OWN.trick] = seen[OWN.asked : OWN.over] = 0
-        seen[OWN.end : OWN.end + SEAT.end] = game.observe(1)[OWN.end + SEAT.end :]
-        return seen
+        observation = game.observe(0)
+        observation[: OWN.trick] = observation[OWN.asked : OWN.over] = 0
+        observation[OWN.end : OWN.end + SEAT.end] = game.observe(1)[OWN.end + SEAT.end :]
+        return observation
 
     def string_from(self, state: PiquetState, player: int) -> str:
         if state.dealt_game is None:
@@ -227,19 +229,4 @@ class PublicObserver(PiquetObserver):
         return f"elder: {facts(view.me)}; younger: {facts(view.opponent)}"
 
 
-def _taking_booleans(load: Callable[..., Any]) -> Callable[..., Any]:
-    """OpenSpiel lets a parameter have one type, and checks it before a game is asked. Ours must be numbers, to have a
-    third value for "as in the preset". So `True` can only be converted on its way in."""
-
-    @wraps(load)
-    def load_game(*arguments: Any, **named: Any) -> Any:
-        if not (arguments and isinstance(arguments[0], str) and arguments[0].split("(")[0] == _GAME_TYPE.short_name):
-            return load(*arguments, **named)
-        given = pyspiel.game_parameters_from_string(arguments[0]) | dict(*arguments[1:])
-        return load(given.pop("name"), _as_declared(given), **named)
-
-    return load_game
-
-
 pyspiel.register_game(_GAME_TYPE, PiquetGame)
-pyspiel.load_game = _taking_booleans(pyspiel.load_game)

@@ -1,33 +1,45 @@
 """Asking an agent for actions, and a pool of agents of which each game meets one."""
 
-import inspect
 import os
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
+from piquet_env._support.callbacks import parameters_of
+from piquet_env._support.checks import as_array, brief, check_float
+from piquet_env._support.plugins import plugin
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, fraction
-from piquet_env.engine.jit import kernel
-from piquet_env.errors import PiquetError, as_array, brief, real
-from piquet_env.plugins import plugin
+from piquet_env.engine.chance import fold_in, fraction
+from piquet_env.errors import PiquetError
 
 Actor = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
-# From Python 3.14 a signature evaluates its annotations, which fails on a name imported only for type checkers.
-_UNEVALUATED = {"annotation_format": 3} if sys.version_info >= (3, 14) else {}  # annotationlib.Format.FORWARDREF
 
 
-def parameters_of(function: Callable[..., Any]) -> list[str]:
-    try:
-        return list(inspect.signature(function, **_UNEVALUATED).parameters)  # type: ignore[arg-type]
-    except ValueError:  # a built-in
-        return []
+@runtime_checkable
+class SupportsAct(Protocol):
+    """An agent. It need not inherit from anything. `act` may also take [`game_ids`](../agents.md#your-own-agent)."""
+
+    def act(self, observations: np.ndarray, action_masks: np.ndarray, /, *more: Any, **named: Any) -> Any:
+        """An allowed action for each row."""
 
 
-def actor_of(agent: Any) -> Actor:
+@runtime_checkable
+class SupportsProbabilities(Protocol):
+    """An agent that can state its policy, so that its exploitability can be computed."""
+
+    def probabilities(self, observations: np.ndarray, action_masks: np.ndarray, /) -> Any:
+        """The chance that `act` takes each action, in an array shaped like the masks."""
+
+
+AgentLike: TypeAlias = SupportsAct | SupportsProbabilities | Callable[..., Any]  # a function stands for `act`
+AgentOrSpec: TypeAlias = AgentLike | str | PathLike
+Opponents: TypeAlias = AgentOrSpec | Sequence[AgentOrSpec] | Mapping[Any, float]
+
+
+def actor_of(agent: AgentLike) -> Actor:
     """An agent or a callable, as a function of observations, masks and game ids."""
     act = getattr(agent, "act", agent)
     if not callable(act):
@@ -64,7 +76,8 @@ def weighted(opponent: Any) -> list[tuple[Any, float]]:
     agents = list(opponent) if is_pool(opponent) else [opponent]
     weights = opponent.values() if is_pool(opponent) and isinstance(opponent, Mapping) else [1] * len(agents)
     members = [
-        (each, real(f"the weight of {brief(each)}", weight)) for each, weight in zip(agents, weights, strict=True)
+        (each, check_float(f"the weight of {brief(each)}", weight))
+        for each, weight in zip(agents, weights, strict=True)
     ]
     if not any(weight for _, weight in members):
         raise PiquetError("a pool of opponents needs at least one with a weight above 0")
@@ -74,13 +87,13 @@ def weighted(opponent: Any) -> list[tuple[Any, float]]:
 @kernel
 def _fractions(game_ids: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
-        out[row] = fraction(fork(game_ids[row], 1))
+        out[row] = fraction(fold_in(game_ids[row], 1))
 
 
 class Pool:
     """One opponent or several, loaded. A game's id decides which of them it meets."""
 
-    def __init__(self, given: Any, config: Config, seed: int = 0):
+    def __init__(self, given: Opponents, config: Config, seed: int = 0):
         self.given, self.several, (members, weights) = given, is_pool(given), zip(*weighted(given), strict=True)
         specs = [os.fspath(each) if isinstance(each, str | PathLike) else None for each in members]
         self.names = [
@@ -108,7 +121,8 @@ class Pool:
     def act(self, observations: np.ndarray, masks: np.ndarray, game_ids: np.ndarray, members: Any = None) -> np.ndarray:
         members, actions = self.draw(game_ids) if members is None else members, np.empty(len(masks), np.int64)
         for member in np.unique(members) if self.several else [0]:
-            rows, who = members == member, "the opponent" + f" {self.names[member]}" * self.several
+            rows = members == member
+            who = f"the opponent {self.names[member]}" if self.several else "the opponent"
             chosen = actor_of(self.agents[member])(observations[rows], masks[rows], game_ids[rows])
             actions[rows] = checked_actions(chosen, masks[rows], who)
         return actions

@@ -8,6 +8,7 @@ from pettingzoo import AECEnv
 
 from piquet_env.config import with_defaults
 from piquet_env.gym import PiquetGymEnv
+from piquet_env.opponents import Opponents
 from piquet_env.spaces import mask_space
 
 LEARNER = "learner_0"
@@ -31,21 +32,21 @@ class OwnTurns(AECEnv):
 
     metadata = PiquetGymEnv.metadata | {"name": "piquet_own_turns_v0", "is_parallelizable": False}
 
-    def __init__(self, opponent: Any = "heuristic", **options: Any):
+    def __init__(self, opponent: Opponents = "heuristic", **options: Any):
         self._seat = PiquetGymEnv(opponent, **with_defaults(options, on_illegal="raise"))
         self.render_mode = self._seat.render_mode
         self.possible_agents = [LEARNER]
         self.agents: list[str] = []
-        seen = Dict(observation=self._seat.observation_space, action_mask=mask_space(self._seat.config))
-        self.observation_spaces, self.action_spaces = {LEARNER: seen}, {LEARNER: self._seat.action_space}
+        observation = Dict(observation=self._seat.observation_space, action_mask=mask_space(self._seat.config))
+        self.observation_spaces, self.action_spaces = {LEARNER: observation}, {LEARNER: self._seat.action_space}
 
     @property
-    def opponent(self) -> Any:
+    def opponent(self) -> Opponents:
         """It can be set at any time, to an agent or a [pool](../environment.md#opponent-pools)."""
         return self._seat.opponent
 
     @opponent.setter
-    def opponent(self, given: Any) -> None:
+    def opponent(self, given: Opponents) -> None:
         self._seat.opponent = given
 
     def observation_space(self, agent: str) -> Any:

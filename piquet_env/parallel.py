@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
+from piquet_env._support.checks import brief, check_action, unknown
 from piquet_env.actions import PASS
 from piquet_env.aec import PiquetEnv
-from piquet_env.errors import IllegalAction, brief, unknown
-from piquet_env.legality import as_action
+from piquet_env.errors import IllegalAction
 from piquet_env.state import State
 
 Observations = dict[str, dict[str, np.ndarray]]
@@ -47,11 +47,11 @@ class PiquetParallelEnv(ParallelEnv):
         return self._turns.game
 
     def _observations(self) -> Observations:
-        seen = {agent: self._turns.observe(agent) for agent in self.possible_agents}
-        for agent, each in seen.items():
+        observation = {agent: self._turns.observe(agent) for agent in self.possible_agents}
+        for agent, each in observation.items():
             if agent != self._turns.agent_selection or self.game.is_over():
                 each["action_mask"][PASS] = 1
-        return seen
+        return observation
 
     def _infos(self) -> dict[str, dict]:
         return {agent: {} for agent in self.possible_agents}
@@ -70,7 +70,7 @@ class PiquetParallelEnv(ParallelEnv):
             if agent not in self.agents:
                 raise unknown("agent", agent, self.agents)
             waits = agent != mover and action is not None
-            if waits and as_action(action, self.config) != PASS and self.config.on_illegal == "raise":
+            if waits and check_action(action, self.config.num_actions) != PASS and self.config.on_illegal == "raise":
                 raise IllegalAction(f"{agent} is waiting, so his only action is the pass ({PASS}), not {action}")
         return actions[mover]
 

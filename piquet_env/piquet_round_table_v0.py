@@ -1,6 +1,6 @@
 """Piquet for three to seven players, two at a time. docs/variants.md has the rules."""
 
-from typing import Any
+from functools import partial
 
 from piquet_env.aec import PiquetEnv
 from piquet_env.parallel import PiquetParallelEnv
@@ -11,32 +11,5 @@ class raw_env(PiquetEnv):
     metadata = PiquetEnv.metadata | {"name": "piquet_round_table_v0"}
 
 
-def env(**options: Any) -> PiquetEnv:
-    """Piquet for three to seven, two at a time. It needs no wrapper, as it checks actions and the order of calls
-    itself.
-
-    Args:
-        **options: The game's [options](../environment.md#options) or `config=`, `record` and `fixed_turns`.
-
-    Returns:
-        A PettingZoo AEC environment.
-
-    Raises:
-        PiquetError: An option is unknown, or does not apply.
-    """
-    return raw_env(**options)
-
-
-def parallel_env(**options: Any) -> PiquetParallelEnv:
-    """The round table, for a library that takes only the parallel API.
-
-    Args:
-        **options: As for `env`.
-
-    Returns:
-        A PettingZoo parallel environment.
-
-    Raises:
-        PiquetError: An option is unknown, or does not apply.
-    """
-    return PiquetParallelEnv(raw_env, **options)
+env = raw_env
+parallel_env = partial(PiquetParallelEnv, raw_env)

@@ -13,12 +13,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from piquet_env._support.checks import brief, check_int
+from piquet_env._support.files import append_lines, encoding_of, is_stream, open_stream
+from piquet_env._support.json_objects import json_objects
 from piquet_env.actions import Action, parse_action
 from piquet_env.cards import cards_in, cards_text, parse_cards
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, brief, whole
-from piquet_env.files import append_lines, encoding_of, is_stream, open_stream
-from piquet_env.json_objects import json_objects
+from piquet_env.errors import PiquetError
 from piquet_env.state import State
 
 VERSION = 2  # which adds `deals_played`. A record without it is written as version 1, which every release reads
@@ -96,7 +97,7 @@ class Record:
             data = json.loads(text)
             if not isinstance(data, dict) or "piquet_record" not in data:
                 raise PiquetError("this is not a Piquet record: it has no 'piquet_record' version")
-            if whole("the record's version", data["piquet_record"], 1) > VERSION:
+            if check_int("the record's version", data["piquet_record"], 1) > VERSION:
                 raise PiquetError(
                     f"the record is version {data['piquet_record']}, and this release reads up to "
                     f"{VERSION}: upgrade piquet-env"

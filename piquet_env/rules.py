@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from piquet_env.errors import PiquetError, brief, flag, one_of, unknown, whole
-from piquet_env.packs import PACKS as PACKS
-from piquet_env.packs import Pack as Pack
+from piquet_env._support.checks import brief, check_bool, check_choice, check_int, unknown
+from piquet_env.errors import PiquetError
 
 MELDS = ("pairwise", "best_takes_all")
 PROOFS = ("never", "always", "challenge")
@@ -30,12 +29,12 @@ class Rules:
     double_under_fifty: bool = False
 
     def __post_init__(self) -> None:
-        fewest = whole("younger_min_discard", self.younger_min_discard, 0, 1)
+        fewest = check_int("younger_min_discard", self.younger_min_discard, 0, 1)
         object.__setattr__(self, "younger_min_discard", fewest)
         for name in ("small_cards_count", "elder_peeks", "double_under_fifty"):
-            object.__setattr__(self, name, flag(name, getattr(self, name)))
-        one_of("melds", self.melds, MELDS)
-        one_of("proof", self.proof, PROOFS)
+            object.__setattr__(self, name, check_bool(name, getattr(self, name)))
+        check_choice("melds", self.melds, MELDS)
+        check_choice("proof", self.proof, PROOFS)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -57,7 +56,7 @@ class Rules:
         if isinstance(rules, Rules):
             return rules
         if isinstance(rules, str):
-            return PRESETS[one_of("rules", rules, PRESETS)]
+            return PRESETS[check_choice("rules", rules, PRESETS)]
         if not isinstance(rules, Mapping):
             raise PiquetError(f"rules must be 'regency', 'club', a Rules or a dict, not {brief(rules)}")
         for name in rules:

@@ -8,10 +8,10 @@ import numpy as np
 from piquet_env.actions import PASS
 from piquet_env.batch import BatchEnv, Step
 from piquet_env.config import with_defaults
-from piquet_env.engine.chance import fork
+from piquet_env.engine.chance import fold_in
 from piquet_env.errors import PiquetError, ResetNeeded
 from piquet_env.locks import Lock, one_at_a_time
-from piquet_env.opponents import Pool
+from piquet_env.opponents import Opponents, Pool
 
 
 class Seats:
@@ -20,11 +20,11 @@ class Seats:
     `observation` and `mask` are always his: at his turn, or at the end. A finished game stays until `restart`.
     """
 
-    def __init__(self, num_envs: int, opponent: Any, seed: int | None = None, **options: Any):
+    def __init__(self, num_envs: int, opponent: Opponents, seed: int | None = None, **options: Any):
         options = with_defaults(options, on_illegal="forfeit")
         self.batch = BatchEnv(num_envs, seed, copy=False, autoreset=False, **options)
         self.config = self.batch.config
-        if self.config.accounts:
+        if self.config.is_round_table:
             raise PiquetError("one seat of the round table is the two-player game: use that, or the AEC environment")
         self.pools = [Pool(opponent, self.config)]
         self.pool_of, self.member_of = np.zeros((2, num_envs), np.int64)  # by game
@@ -41,11 +41,11 @@ class Seats:
             self.pool_of, self.member_of = np.zeros((2, len(self.chairs)), np.int64)
 
     @property
-    def opponent(self) -> Any:
+    def opponent(self) -> Opponents:
         return self.opponent_of(0)
 
     @opponent.setter
-    def opponent(self, given: Any) -> None:
+    def opponent(self, given: Opponents) -> None:
         self.seat_opponent(Pool(given, self.config), range(len(self.chairs)))
 
     def opponent_of(self, slot: int) -> Any:
@@ -125,9 +125,9 @@ class Seats:
         games = self.batch.games
         for slot in np.flatnonzero(where):
             # Only half of the stream goes in, so an opponent cannot work back from an id to the shuffle.
-            key = fork(int(games["stream"][slot]) & 0xFFFFFFFF, int(games["episode"][slot]))
+            key = fold_in(int(games["stream"][slot]) & 0xFFFFFFFF, int(games["episode"][slot]))
             self.game_ids[slot] = key
-            self.chairs[slot] = fork(key, 0) % self.config.players
+            self.chairs[slot] = fold_in(key, 0) % self.config.players
         for number, pool in enumerate(self.pools):
             drawing = where & (self.pool_of == number)
             self.member_of[drawing] = pool.draw(self.game_ids[drawing]) if pool.several else 0

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.spaces import Box
 
+from piquet_env._compile.jit import atomic
 from piquet_env.config import Config
 from piquet_env.engine.bits import count, gather, nth
-from piquet_env.engine.jit import atomic
 
 _INT8 = np.dtype(np.int8)
 
@@ -19,23 +19,23 @@ def _count_ones(mask: np.ndarray) -> int:
     bits = np.int8(0)
     for at in range(len(mask)):
         bits = np.int8(bits | mask[at])
-    ones, whole = 0, len(mask) & -32
-    for at in range(0, whole, 32):
+    ones, rounded = 0, len(mask) & -32
+    for at in range(0, rounded, 32):
         ones += count(gather(mask, at))
-    for at in range(whole, len(mask)):
+    for at in range(rounded, len(mask)):
         ones += mask[at] != 0
     return ones if bits == 1 else 0
 
 
 @atomic
 def _nth_one(mask: np.ndarray, place: int) -> int:
-    whole = len(mask) & -32
-    for at in range(0, whole, 32):
+    rounded = len(mask) & -32
+    for at in range(0, rounded, 32):
         ones = gather(mask, at)
         if place < count(ones):
             return at + nth(ones, place)
         place -= count(ones)
-    for at in range(whole, len(mask)):
+    for at in range(rounded, len(mask)):
         place -= mask[at] != 0
         if place < 0:
             return at

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_env._support.checks import brief, check_int
 from piquet_env.cards import cards_in, cards_text, mask_of, parse_cards
 from piquet_env.config import Config
 from piquet_env.engine.score import GAME
 from piquet_env.engine.state import BY_LOT
-from piquet_env.errors import PiquetError, brief, whole
+from piquet_env.errors import PiquetError
 
 MOST_DEALS = 400
 HIGHEST_START = 9_999
@@ -52,11 +53,11 @@ def _read_scores(config: Config, scores: Any) -> list[int]:
         return [0] * config.seats
     if not is_list(scores) or len(scores) != config.players:
         raise PiquetError(f"scores must be a list of {config.players} totals, not {brief(scores)}")
-    if config.accounts:
-        return [whole("a starting total at the round table", each, 0, 0) for each in scores][:2]
+    if config.is_round_table:
+        return [check_int("a starting total at the round table", each, 0, 0) for each in scores][:2]
     hundred = config.match == "hundred"
     what = "a starting total in a game to 100" if hundred else "a starting total"
-    totals = [whole(what, each, 0, GAME - 1 if hundred else HIGHEST_START) for each in scores]
+    totals = [check_int(what, each, 0, GAME - 1 if hundred else HIGHEST_START) for each in scores]
     if config.has_partners:
         if totals[:2] != totals[2:]:
             raise PiquetError(f"partners share a total, so scores must be like [a, b, a, b], not {totals}")
@@ -77,7 +78,7 @@ def read_start(config: Config, options: Sequence[Mapping[str, Any] | None]) -> S
             raise PiquetError(f"deals must be a list of at most {MOST_DEALS} packs, not {brief(deals)}")
         elder = config.elder if each.get("elder") is None else config.checked_elder(each["elder"])
         played = each.get("deals_played")
-        played = 0 if played is None else whole("deals_played", played, 0, _MOST_PLAYED[config.match])
+        played = 0 if played is None else check_int("deals_played", played, 0, _MOST_PLAYED[config.match])
         packs = [read_pack(config, pack, number) for number, pack in enumerate(deals, start=1)]
         scripts.append(packs[:1] * played + packs)
         totals = (*_read_scores(config, each.get("scores")), 0, 0)[:4]

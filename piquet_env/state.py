@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from piquet_env._support.checks import check_action, check_int
+from piquet_env._support.snapshot import facts_of, games_from, unpickled_games
 from piquet_env.actions import Action
 from piquet_env.cards import cards_text
 from piquet_env.config import Config
 from piquet_env.engine import drive
 from piquet_env.engine.chance import seed_key
+from piquet_env.engine.drive import legal_actions
 from piquet_env.engine.state import OVER, blank_games
-from piquet_env.errors import InUse, PiquetError, whole
-from piquet_env.legality import as_action, legal_actions, refusal
-from piquet_env.snapshot import facts_of, games_from, unpickled_games
+from piquet_env.errors import InUse, PiquetError
 from piquet_env.start import OPENING, Start, checked_scripts, read_start
+from piquet_env.text.refusals import refusal
 
 _ONLY = np.zeros(1, np.intp)  # for `take`, which moves a record as one block, where `copy` goes field by field
 
@@ -77,8 +79,8 @@ class State:
             PiquetError: An argument is out of range.
         """
         state = cls.__new__(cls)
-        key, slot = whole("key", key, 0, 2**63 - 1), whole("slot", slot, 0, 2**62)
-        state._begin(config, key, slot, whole("episode", episode, 0, 2**31 - 1), start)
+        key, slot = check_int("key", key, 0, 2**63 - 1), check_int("slot", slot, 0, 2**62)
+        state._begin(config, key, slot, check_int("episode", episode, 0, 2**31 - 1), start)
         return state
 
     @classmethod
@@ -173,7 +175,7 @@ class State:
         if type(action) is np.int64:
             action = int(action)
         if type(action) is not int or not 0 <= action < config.num_actions:
-            action = as_action(action, config)
+            action = check_action(action, config.num_actions)
         may_forfeit = config.on_illegal == "forfeit"
         if self._moving:
             raise InUse
@@ -228,7 +230,7 @@ class State:
         """
         config = self.config
         if type(player) is not int or not 0 <= player < config.players:
-            player = whole("player", player, 0, config.players - 1)
+            player = check_int("player", player, 0, config.players - 1)
         observation = np.empty(config.observation_size, np.int8)
         mask = np.zeros(config.num_actions, np.int8)
         drive.observe_one(self.games, player, observation, mask)
@@ -300,7 +302,7 @@ class State:
             IllegalAction: The action is out of range.
         """
         after = self.clone()
-        drive.apply_one(after.games, as_action(action, self.config))
+        drive.apply_one(after.games, check_action(action, self.config.num_actions))
         return after
 
     def clone(self) -> "State":

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_env._support.checks import as_array
 from piquet_env.cards import Card, cards_text
 from piquet_env.config import Config
+from piquet_env.engine.layout import ACCOUNT, OWN, POINT_ROUND, QUESTIONS, ROUNDS, ROUNDS_OF, SEAT
 from piquet_env.engine.play import beats
-from piquet_env.errors import PiquetError, as_array
-from piquet_env.layout import ACCOUNT, OWN, POINT_ROUND, QUESTIONS, ROUNDS, ROUNDS_OF, SEAT
+from piquet_env.errors import PiquetError
 
 CATEGORIES = tuple(category for category, rounds in ROUNDS_OF.items() for _ in rounds)  # by round
 GROUPS = ("blanche", "point", "sequences", "sets")
@@ -178,7 +179,7 @@ class View:
         self.deal = _number(entries, OWN.deal, 3)
         blocks = [entries[OWN.end + SEAT.end * at : OWN.end + SEAT.end * (at + 1)] for at in range(config.seats)]
         elders = [at for at, block in enumerate(blocks) if block[SEAT.elder]]
-        if len(elders) != 1 and (elders or not config.accounts or any(entries[: OWN.over])):
+        if len(elders) != 1 and (elders or not config.is_round_table or any(entries[: OWN.over])):
             raise PiquetError(f"no game gives this observation: it has {len(elders)} elders")
         numbers = entries[OWN.trick_number : OWN.trick_number + 32]
         self.players = tuple(
@@ -235,10 +236,10 @@ class View:
     @property
     def unseen(self) -> Cards:
         """The cards of the pack that he has not seen anywhere."""
-        seen = {*self.hand, *self.discards, *self.peeked}
+        observation = {*self.hand, *self.discards, *self.peeked}
         for player in self.players:
-            seen.update(player.played, *player.shown.values())
-        return Cards(card for card in range(32) if self.config.dealt.cards >> card & 1 and card not in seen)
+            observation.update(player.played, *player.shown.values())
+        return Cards(card for card in range(32) if self.config.dealt.cards >> card & 1 and card not in observation)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and vars(self) == vars(other)

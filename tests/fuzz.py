@@ -13,7 +13,7 @@ from piquet_agents import Belief, Solver, load
 from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, PiquetError, State, View, action_name, card_name, discard_action, parse_cards
 from piquet_env.engine.state import blank_game
-from piquet_env.render.text import one_line
+from piquet_env.text.positions import one_line
 
 TABLES = [
     {},
@@ -78,7 +78,7 @@ class Fuzzer:
                     chances = self.attempt(agent.probabilities, [shown], [allowed])
                     assert chances is None or abs(chances[0] @ allowed - 1) < 1e-6
         self.attempt(lambda: one_line(View(seen, **self.options)))
-        if not self.config.accounts:
+        if not self.config.is_round_table:
             featurize(seen[None], narrower[None] != 0, blank_game(self.config))  # SB3 passes any sample of the space
         if self.solver and (belief := self.attempt(Belief, seen, bool(self.random.integers(2)), **self.options)):
             self.attempt(lambda: belief.probabilities)

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT
-from piquet_agents.evaluation.comparison import panels
+from piquet_agents.evaluation.entries import panels
 from piquet_agents.play.server import Server
-from piquet_env import layout
+from piquet_env.engine import layout
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BRIEFLY = {

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.belief.legal_actions import checked_masks
+from piquet_env._compile.jit import kernel
+from piquet_env._support.checks import as_array
 from piquet_env.actions import PASS
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
-from piquet_env.engine.chance import fork, fraction, seed_key
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.chance import fold_in, fraction, seed_key
+from piquet_env.engine.layout import OWN
 from piquet_env.engine.state import blank_game
-from piquet_env.errors import PiquetError, as_array
-from piquet_env.layout import OWN
+from piquet_env.errors import PiquetError
 from piquet_env.locks import Lock
+from piquet_env.opponents import AgentLike
 from piquet_env.view import checked_observations
 
 
@@ -26,9 +28,9 @@ def digest(observation: np.ndarray) -> int:
         word = 0
         for place in range(8):
             word |= (wide(observation[np.uint64(first + place)]) & 255) << 8 * place
-        key ^= fork(word, first)
+        key ^= fold_in(word, first)
     for place in range(whole, len(observation)):
-        key ^= fork(observation[place], place)
+        key ^= fold_in(observation[place], place)
     return key
 
 
@@ -47,7 +49,7 @@ def digests(rows: np.ndarray) -> np.ndarray:
 @kernel
 def _keys(key: int, ids: np.ndarray, observations: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(ids)):
-        out[row] = fork(fork(key, ids[row]), digest(observations[row]) >> 1)
+        out[row] = fold_in(fold_in(key, ids[row]), digest(observations[row]) >> 1)
 
 
 @kernel
@@ -74,19 +76,19 @@ def draw(weights: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _forks(keys: np.ndarray, index: int, out: np.ndarray) -> None:
+def _fold_in_each(keys: np.ndarray, index: int, out: np.ndarray) -> None:
     for row in range(len(keys)):
-        out[row] = fork(keys[row], index)
+        out[row] = fold_in(keys[row], index)
 
 
-def forks(keys: np.ndarray, index: int) -> np.ndarray:
+def fold_in_each(keys: np.ndarray, index: int) -> np.ndarray:
     out = np.empty_like(keys)
-    _forks(keys, index, out)
+    _fold_in_each(keys, index, out)
     return out
 
 
 class Agent:
-    """What `load` returns. Your own agent needs only an `act` method, and need not inherit from this.
+    """The base of the agents that `load` returns. Your own need only be a `SupportsAct`, not inherit from it.
 
     Args:
         config: The game's options.
@@ -195,7 +197,7 @@ def within(probabilities: np.ndarray, masks: np.ndarray) -> np.ndarray:
     return probabilities
 
 
-def is_cheap(agent: Any) -> bool:
+def is_cheap(agent: AgentLike) -> bool:
     """Whether an agent can be asked about millions of positions.
 
     It says so with an attribute, `cheap`. One that does not is taken to be cheap if it has `probabilities`.
@@ -203,7 +205,7 @@ def is_cheap(agent: Any) -> bool:
     return hasattr(agent, "probabilities") and bool(getattr(agent, "cheap", True))
 
 
-def require_game(agent: Any, config: Config) -> None:
+def require_game(agent: AgentLike, config: Config) -> None:
     if isinstance(agent, Agent):
         agent.require_game(config)
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy, forks, require_game, within
+from piquet_agents.base import Policy, fold_in_each, require_game, within
 from piquet_agents.belief.observation import discard_bounds, discarding
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD, PASS, discard_sets
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, QUESTIONS
 from piquet_env.engine.state import Game
-from piquet_env.layout import OWN, QUESTIONS
 
 HAND, DISCARDS = slice(OWN.hand, OWN.hand + 32), slice(OWN.discards, OWN.discards + 32)
 ASKED_TO_DISCARD = OWN.asked + QUESTIONS.index("discard")
@@ -98,7 +98,7 @@ class SetsFromCards(_Converted):
         return actions
 
     def key_for_pick(self, keys: np.ndarray, pick: int) -> np.ndarray:
-        return forks(keys, pick)
+        return fold_in_each(keys, pick)
 
     def _pick_sets(self, observations: np.ndarray, keys: np.ndarray) -> np.ndarray:
         picked, (fewest, most) = observations.copy(), self.bounds(observations).T

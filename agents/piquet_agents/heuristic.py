@@ -18,6 +18,7 @@ from piquet_agents.belief.observation import (
     point_suits,
     question,
 )
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD, PASS, Action
 from piquet_env.cards import ACE, ALL_CARDS, KING, QUEEN, TEN, Card, CardMask
 from piquet_env.engine.bits import (
@@ -35,10 +36,9 @@ from piquet_env.engine.bits import (
 )
 from piquet_env.engine.exchange import discarded_by
 from piquet_env.engine.holdings import best_call, point_suit
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.engine.play import masters, playable
 from piquet_env.engine.state import ELDER, Game, counting_cards, has_partners, partner_of
-from piquet_env.layout import OWN, SEAT
 
 # What it is worth to keep a card, in rough points.
 _BY_RANK = (0.0, 0.2, 0.5, 1.0, 1.6, 2.6, 4.6, 9.0)
@@ -49,26 +49,26 @@ _WORTH_A_DRAW = (6.5, 5.0)  # to elder, to younger
 
 
 @kernel
-def keeping_worth(card: Card, hand: CardMask, gone: CardMask, point: CardMask, elder: bool) -> float:
+def keeping_value(card: Card, hand: CardMask, gone: CardMask, point: CardMask, elder: bool) -> float:
     """`hand` holds the card, `gone` is what has been put out, and `point` the suit kept for the point."""
     rank, suit = rank_index(card), hand & suit_of(card)
     length = count(suit)
-    worth = _BY_RANK[rank] + (_IN_POINT[length] if has(point, card) else 0.25 * length)
+    value = _BY_RANK[rank] + (_IN_POINT[length] if has(point, card) else 0.25 * length)
     towards = 0
     for bottom in range(max(0, rank - 4), min(rank, 3) + 1):
         quint = 0b11111 << card - rank + bottom
         if quint & gone == 0:
             towards = max(towards, count(hand & quint))
-    worth += _TOWARDS_QUINT[towards]
+    value += _TOWARDS_QUINT[towards]
     tierces = suit & suit >> 1 & suit >> 2
     if has(tierces | tierces << 1 | tierces << 2, card):
-        worth += 1.5
+        value += 1.5
     if rank >= TEN and gone & rank_of(card) == 0:
-        worth += _TOWARDS_QUATORZE[count(hand & rank_of(card))] * (1 + 0.1 * (rank - TEN))
+        value += _TOWARDS_QUATORZE[count(hand & rank_of(card))] * (1 + 0.1 * (rank - TEN))
     top = rank_index(highest(suit))
     if not elder and top >= QUEEN and rank < top and length == ACE - top + 1:
-        worth += 4.0 if top == KING else 1.5
-    return worth
+        value += 4.0 if top == KING else 1.5
+    return value
 
 
 @kernel
@@ -78,9 +78,9 @@ def choose_discards(hand: CardMask, out: CardMask, fewest: int, most: int, elder
         point, least, worst = point_suit(hand), np.inf, 0
         cards = hand
         while cards:
-            worth = keeping_worth(lowest(cards), hand, out, point, elder)
-            if worth < least:
-                least, worst = worth, lowest(cards)
+            value = keeping_value(lowest(cards), hand, out, point, elder)
+            if value < least:
+                least, worst = value, lowest(cards)
             cards &= cards - 1
         if count(out) >= fewest and least > _WORTH_A_DRAW[0 if elder else 1]:
             break
@@ -118,67 +118,71 @@ def _throw(hand: CardMask, theirs: CardMask, feared: CardMask, counting: CardMas
         if mine == 0:
             continue
         card, higher = lowest(mine), count(others & above(highest(mine)))
-        worth = 0.1 * rank_index(card) + (0.3 if has(counting, card) else 0.0)
+        value = 0.1 * rank_index(card) + (0.3 if has(counting, card) else 0.0)
         if count(others) > higher and count(mine) == higher + 1:
-            worth += 4.0 + (count(others) - higher) * (1.5 if feared & mine else 0.5)
+            value += 4.0 + (count(others) - higher) * (1.5 if feared & mine else 0.5)
         elif count(masters(mine, others)) >= count(others):
-            worth += 2.5
+            value += 2.5
         elif count(mine) > higher:
-            worth += 1.0
-        if worth < least:
-            least, choice = worth, card
+            value += 1.0
+        if value < least:
+            least, choice = value, card
     return choice
 
 
 @kernel
-def choose_card(seen: np.ndarray, blank: Game, allowed: CardMask) -> Card:
-    hand, counting = gather(seen, OWN.hand) & allowed, counting_cards(blank)
-    led, best = led_and_winning(seen, blank)
+def choose_card(observation: np.ndarray, blank: Game, allowed: CardMask) -> Card:
+    hand, counting = gather(observation, OWN.hand) & allowed, counting_cards(blank)
+    led, best = led_and_winning(observation, blank)
     legal = playable(hand, led)
     if legal & (legal - 1) == 0:
         return lowest(legal) if legal else PASS
     if led >= 0 and legal & suit_of(led):
-        partner_wins = has_partners(blank) and has(plane(seen, partner_of(0), SEAT.played), best)
+        partner_wins = has_partners(blank) and has(plane(observation, partner_of(0), SEAT.played), best)
         winners = 0 if partner_wins else legal & above(best)
         return lowest(winners if winners else legal)
     theirs = feared = 0
     for who in range(1, len(blank.hands)):
         if not (has_partners(blank) and who == partner_of(0)):
-            possible = outstanding(seen, blank) & ~failed_suits(seen, blank, who)
+            possible = outstanding(observation, blank) & ~failed_suits(observation, blank, who)
             theirs |= possible
-            feared |= point_suits(seen, who, possible | known_held(seen, who))
+            feared |= point_suits(observation, who, possible | known_held(observation, who))
     return _lead(hand, theirs, feared, counting) if led < 0 else _throw(hand, theirs, feared, counting)
 
 
 @kernel
-def _sensible_discards(seen: np.ndarray, blank: Game) -> CardMask:
-    fewest, most = discard_bounds(seen, blank)
-    hand, out = gather(seen, OWN.hand), gather(seen, OWN.discards)
-    return choose_discards(hand, out, fewest, most, own_seat(seen, blank) == ELDER)
+def _sensible_discards(observation: np.ndarray, blank: Game) -> CardMask:
+    fewest, most = discard_bounds(observation, blank)
+    hand, out = gather(observation, OWN.hand), gather(observation, OWN.discards)
+    return choose_discards(hand, out, fewest, most, own_seat(observation, blank) == ELDER)
 
 
 @kernel
-def sensible_action(seen: np.ndarray, blank: Game, calls: int) -> Action:
+def sensible_action(observation: np.ndarray, blank: Game, calls: int) -> Action:
     """`calls` is the legal calls, if he is asked for one."""
-    asked = question(seen)
+    asked = question(observation)
     if asked >= ASKED_LEAD:
-        return choose_card(seen, blank, ALL_CARDS)
+        return choose_card(observation, blank, ALL_CARDS)
     if asked != ASKED_DISCARD:
         return best_call(calls)
-    return discarding(seen, blank, _sensible_discards(seen, blank))
+    return discarding(observation, blank, _sensible_discards(observation, blank))
 
 
 @kernel
-def nearest_discard(seen: np.ndarray, blank: Game, plan: CardMask, mask: np.ndarray) -> Action:
+def nearest_discard(observation: np.ndarray, blank: Game, plan: CardMask, mask: np.ndarray) -> Action:
     """The allowed action that comes nearest to putting these cards out: the fewest changes, then the least lost."""
-    hand, out, elder = gather(seen, OWN.hand), gather(seen, OWN.discards), own_seat(seen, blank) == ELDER
+    hand, out, elder = (
+        gather(observation, OWN.hand),
+        gather(observation, OWN.discards),
+        own_seat(observation, blank) == ELDER,
+    )
     least, choice = np.inf, PASS
     for action in range(len(mask)):
         if mask[action]:
             cards = discarded_by(blank.hand_size, hand, action) if action >= FIRST_DISCARD else bit(action) & ALL_CARDS
             cost = 100.0 * count((out | cards) ^ plan)
             while cards:
-                cost += keeping_worth(lowest(cards), hand, out, point_suit(hand), elder)
+                cost += keeping_value(lowest(cards), hand, out, point_suit(hand), elder)
                 cards &= cards - 1
             if cost < least:
                 least, choice = cost, action
@@ -188,12 +192,12 @@ def nearest_discard(seen: np.ndarray, blank: Game, plan: CardMask, mask: np.ndar
 @kernel
 def _choose_all(observations: np.ndarray, masks: np.ndarray, blank: Game, out: np.ndarray) -> None:
     for row in range(len(out)):
-        seen, mask = observations[row], masks[row]
-        out[row] = sensible_action(seen, blank, legal_calls_in(mask))
-        if not mask[out[row]] and question(seen) == ASKED_DISCARD:
-            out[row] = nearest_discard(seen, blank, _sensible_discards(seen, blank), mask)
+        observation, mask = observations[row], masks[row]
+        out[row] = sensible_action(observation, blank, legal_calls_in(mask))
+        if not mask[out[row]] and question(observation) == ASKED_DISCARD:
+            out[row] = nearest_discard(observation, blank, _sensible_discards(observation, blank), mask)
         elif not mask[out[row]]:
-            out[row] = choose_card(seen, blank, gather(mask, 0))
+            out[row] = choose_card(observation, blank, gather(mask, 0))
 
 
 class HeuristicAgent(Policy):

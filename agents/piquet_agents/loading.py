@@ -1,10 +1,8 @@
 """From a name, a file or `module:factory` to an agent."""
 
-import importlib
 import json
 import os
 import re
-import sys
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -14,10 +12,12 @@ import numpy as np
 
 from piquet_agents.base import is_cheap
 from piquet_agents.storage import read_tensors
+from piquet_env._support.callbacks import parameters_of
+from piquet_env._support.checks import brief, unknown
+from piquet_env._support.plugins import IMPORT_PATH, imported, plugin
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, brief, unknown
-from piquet_env.opponents import actor_of, parameters_of
-from piquet_env.plugins import plugin
+from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of
 from piquet_env.view import observation_array
 
 # Imported only when asked for, so that `random` does not wait for the searchers.
@@ -40,7 +40,6 @@ _NETWORKS = {
     "weights": "piquet_agents.neural.agent:stored_network",
     "plain weights": "piquet_agents.neural.plain:stored_plain",
 }
-_FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*")
 
 
 def read_settings(text: str) -> dict[str, Any]:
@@ -65,11 +64,6 @@ def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     return name, read_settings(tail)
 
 
-def _imported(target: str) -> Any:
-    module, name = target.split(":")
-    return getattr(importlib.import_module(module), name)
-
-
 def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *arguments: Any) -> Any:
     allowed = parameters_of(factory)[len(arguments) :]
     for key in settings:
@@ -89,19 +83,16 @@ def _from_file(path: Path, config: Config, seed: int | None, temperature: float 
         )
     header, tensors = read_tensors(path, *_NETWORKS, "table")
     if header["format"] in _NETWORKS:
-        stored = _imported(_NETWORKS[header["format"]])
+        stored = imported(_NETWORKS[header["format"]])
         return stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
     if temperature is not None:
         raise PiquetError(f"{path} is a table, which has no temperature")
-    return _imported("piquet_agents.tabular.agent:stored_table")(path, header, tensors, config, seed)
+    return imported("piquet_agents.tabular.agent:stored_table")(path, header, tensors, config, seed)
 
 
 def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Any:
-    # A console script, unlike `python`, does not look in the current folder.
-    if os.getcwd() not in sys.path and "" not in sys.path:
-        sys.path.append(os.getcwd())
     try:
-        factory = _imported(name)
+        factory = imported(name)
     except (ImportError, AttributeError) as error:
         raise PiquetError(f"cannot load the agent {name!r}: {error}") from None
     agent = factory(seed=seed, **options)
@@ -147,7 +138,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     config = Config.of(**options)
     if not isinstance(spec, str | PathLike):
         raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
-    if config.accounts:
+    if config.is_round_table:
         pair = config.two_handed()
         if split_spec(os.fspath(spec))[0] in NAMED:
             pair = pair.but(reward="points")  # it is the balance that wins, and not a deal
@@ -159,22 +150,22 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
                 f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_VARIANT)}, "
                 "or weights that were trained for it"
             )
-        return _build(name, _imported(NAMED[name]), settings, config, seed)
+        return _build(name, imported(NAMED[name]), settings, config, seed)
     path = Path(name).expanduser()
     if name and path.exists():
         return _build(name, _from_file, settings, path / WEIGHTS_FILE if path.is_dir() else path, config, seed)
-    if _FACTORY.fullmatch(name) and name.split(":")[0] not in NAMED:
+    if IMPORT_PATH.fullmatch(name) and name.split(":")[0] not in NAMED:
         return _from_factory(name, seed, (config.options() if "config" in options else options) | settings)
     if path.suffix or len(path.parts) > 1:
         raise PiquetError(f"there is no file {name}")
     raise unknown("agent", name, [*NAMED, "a file", "module:factory"])
 
 
-def as_agent(agent: Any, seed: int | None, **options: Any) -> Any:
+def as_agent(agent: AgentOrSpec, seed: int | None, **options: Any) -> AgentLike:
     """An agent as it is, or a spec loaded."""
     return load(agent, seed, **options) if isinstance(agent, str | PathLike) else agent
 
 
-def name_of(agent: Any) -> str:
+def name_of(agent: AgentOrSpec) -> str:
     """What results call an agent or a spec."""
     return os.fspath(agent) if isinstance(agent, str | PathLike) else type(agent).__name__

@@ -8,14 +8,15 @@ from piquet_agents.base import Policy, require_game, within
 from piquet_agents.belief.hands import belief_from
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.loading import as_agent
-from piquet_env.errors import PiquetError, require
+from piquet_env._support.checks import require
+from piquet_env.errors import PiquetError
 from piquet_env.openspiel import PiquetGame, pyspiel
-from piquet_env.opponents import actor_of, checked_actions
+from piquet_env.opponents import AgentOrSpec, actor_of, checked_actions
 
 _policies: Any = require("open_spiel.python.policy", "openspiel")
 
 
-def _loaded(game: PiquetGame, agent: Any, seed: int) -> Any:
+def _loaded(game: PiquetGame, agent: AgentOrSpec, seed: int) -> Any:
     require_game(agent := as_agent(agent, seed, config=game.config), game.config)
     return agent
 
@@ -37,7 +38,7 @@ class AgentBot(pyspiel.Bot):
         PiquetError: The spec is unknown.
     """
 
-    def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
+    def __init__(self, game: PiquetGame, agent: AgentOrSpec, seed: int = 0):
         pyspiel.Bot.__init__(self)
         self.game, self.agent = game, _loaded(game, agent, seed)
         self._games = self._moves = 0
@@ -67,7 +68,7 @@ class AgentPolicy(_policies.Policy):
         PiquetError: The spec is unknown.
     """
 
-    def __init__(self, game: PiquetGame, agent: Any, seed: int = 0):
+    def __init__(self, game: PiquetGame, agent: AgentOrSpec, seed: int = 0):
         super().__init__(game, [0, 1])
         self.agent = _loaded(game, agent, seed)
         if not hasattr(self.agent, "probabilities"):
@@ -86,9 +87,9 @@ class _FromPolicy(Policy):
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         probabilities = np.zeros(masks.shape)
-        for row, seen in enumerate(observations):
+        for row, observation in enumerate(observations):
             # A policy is asked about a state, so it gets an imagined one that it cannot tell from the real.
-            (world,) = belief_from(seen, self.config, False).sample_states(1)
+            (world,) = belief_from(observation, self.config, False).sample_states(1)
             for action, chance in self.theirs.action_probabilities(self.game.state_like(world)).items():
                 probabilities[row, action] = chance
         return within(probabilities, masks)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat, write_mask
 from piquet_env.engine.state import BETWEEN_DEALS, Game
 from piquet_env.engine.step import apply, count_legal, nth_legal, wants_set

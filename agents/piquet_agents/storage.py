@@ -9,10 +9,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from piquet_env import layout
+from piquet_env._support.files import replacing
 from piquet_env.config import Config
+from piquet_env.engine import layout
 from piquet_env.errors import PiquetError
-from piquet_env.files import replacing
 
 # Checkpoint 2 stores SB3's games in progress as facts, where 1 had the engine's bytes.
 VERSIONS = {"weights": 1, "plain weights": 1, "table": 1, "checkpoint": 2, "sequence form": 1}

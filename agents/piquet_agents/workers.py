@@ -12,7 +12,17 @@ from functools import partial
 from typing import Any
 
 from piquet_agents.threads import cores
-from piquet_env.errors import PiquetError, require, whole
+from piquet_env._support.checks import check_int, require
+from piquet_env._support.memory import MMAP_THRESHOLD, TRIM_THRESHOLD
+from piquet_env.errors import PiquetError
+
+_WORKER_ENVIRONMENT = {
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")},
+    # Jobs keep compiled code and tables on purpose, which loky would take for a leak and end the worker for.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+    "MALLOC_MMAP_THRESHOLD_": str(MMAP_THRESHOLD),
+    "MALLOC_TRIM_THRESHOLD_": str(TRIM_THRESHOLD),
+}
 
 
 def _check_answers(address: str) -> None:
@@ -20,23 +30,28 @@ def _check_answers(address: str) -> None:
     host, _, port = address.removeprefix("ray://").rpartition(":")
     if host and port.isdecimal():
         try:
-            socket.create_connection((host.strip("[]"), whole("the port", int(port), 1, 65535)), timeout=10).close()
+            socket.create_connection((host.strip("[]"), check_int("the port", int(port), 1, 65535)), timeout=10).close()
         except (OSError, UnicodeError) as error:
             raise PiquetError(f"cannot join the Ray cluster at {address}: {error}") from None
 
 
 @contextmanager
 def _on_loopback() -> Iterator[None]:
-    """Ray swaps the loopback address for the machine's own unless this is off.
+    """Ray swaps the loopback address for the machine's own unless its support for clusters is off.
 
     It reads the variable at import: its workers have yet to, and this process may have done so long ago.
     """
     from unittest.mock import patch
 
-    from ray._private import ray_constants
-
-    off = {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
-    with patch.dict(os.environ, off), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
+    with ExitStack() as patches:
+        patches.enter_context(patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"))
+        try:
+            patches.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+        except (ImportError, AttributeError):
+            raise PiquetError(
+                "this release of Ray cannot be kept to the loopback address: "
+                "start it yourself with `ray start --head`, and pass --ray-address"
+            ) from None
         yield
 
 
@@ -59,14 +74,16 @@ class Workers:
     """
 
     def __init__(self, count: int = 0, address: str | None = None):
-        self.count, self.address = whole("workers", count, 0, 100_000), address or None
+        self.count, self.address = check_int("workers", count, 0, 100_000), address or None
         if self.address:
             _check_answers(self.address)
         self._ray: Any = require("ray", "ray") if count or address else None
         self._undo = ExitStack()
 
     def _connect(self) -> None:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        from unittest.mock import patch
+
+        self._undo.enter_context(patch.dict(os.environ, {"RAY_USAGE_STATS_ENABLED": "0"} | dict(os.environ)))
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if self.address is None:
             self._undo.enter_context(_on_loopback())
@@ -155,7 +172,7 @@ class Processes(Workers):
 
     def __init__(self, count: int = 0):
         super().__init__()
-        self.count = whole("processes", count, 0, 1024) or cores()
+        self.count = check_int("processes", count, 0, 1024) or cores()
         self._pool: Any = None
 
     @property
@@ -166,10 +183,11 @@ class Processes(Workers):
     def _new_pool(self, size: int) -> Any:
         from loky import ProcessPoolExecutor  # which, unlike Python's own, can stop a worker in mid-job
 
-        one_thread = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
         ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
         # With a timeout, workers whose parent was killed end by themselves.
-        pool = ProcessPoolExecutor(size, timeout=300, initializer=signal.signal, initargs=ignoring, env=one_thread)
+        pool = ProcessPoolExecutor(
+            size, timeout=300, initializer=signal.signal, initargs=ignoring, env=_WORKER_ENVIRONMENT
+        )
         self._undo.callback(pool.shutdown, kill_workers=True)
         return pool
 

@@ -1,15 +1,15 @@
 """Sets of cards as masks. piquet_env.cards draws one."""
 
+from piquet_env._compile.intrinsics import copy_plane as copy_plane
+from piquet_env._compile.intrinsics import count as count
+from piquet_env._compile.intrinsics import fill as fill
+from piquet_env._compile.intrinsics import gather as gather
+from piquet_env._compile.intrinsics import highest as highest
+from piquet_env._compile.intrinsics import lowest as lowest
+from piquet_env._compile.intrinsics import spread as spread
+from piquet_env._compile.intrinsics import store_word as store_word
+from piquet_env._compile.jit import kernel
 from piquet_env.cards import CLUBS, SEVENS, Card, CardMask
-from piquet_env.engine.intrinsics import copy_plane as copy_plane
-from piquet_env.engine.intrinsics import count as count
-from piquet_env.engine.intrinsics import fill as fill
-from piquet_env.engine.intrinsics import gather as gather
-from piquet_env.engine.intrinsics import highest as highest
-from piquet_env.engine.intrinsics import lowest as lowest
-from piquet_env.engine.intrinsics import spread as spread
-from piquet_env.engine.intrinsics import store_word as store_word
-from piquet_env.engine.jit import kernel
 
 
 @kernel

@@ -4,8 +4,8 @@ import secrets
 
 import numpy as np
 
-from piquet_env.engine.jit import kernel
-from piquet_env.errors import whole
+from piquet_env._compile.jit import kernel
+from piquet_env._support.checks import check_int
 
 # SplitMix64's constants (Steele, Lea and Flood 2014).
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -17,11 +17,11 @@ def seed_key(seed: int | None) -> int:
     """The key for a user's seed, which may be of any size; a fresh one for None."""
     if seed is None:
         return secrets.randbits(63)
-    return int(np.random.SeedSequence(whole("seed", seed)).generate_state(1, np.uint64)[0]) >> 1
+    return int(np.random.SeedSequence(check_int("seed", seed)).generate_state(1, np.uint64)[0]) >> 1
 
 
 @kernel
-def fork(key: int, index: int) -> int:
+def fold_in(key: int, index: int) -> int:
     """A non-negative key for the `index`th use of this one."""
     # Ufuncs wrap round silently when the engine runs uncompiled; the operators would warn.
     word = np.add(np.uint64(key), np.multiply(np.uint64(index + 1), _GOLDEN))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import CARTE_BLANCHE, Action
 from piquet_env.cards import COURT_CARDS
 from piquet_env.engine.bits import bit, has, wide
-from piquet_env.engine.chance import below, fork
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.chance import below, fold_in
+from piquet_env.engine.layout import ROUNDS
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
     BLANCHE,
@@ -16,24 +17,23 @@ from piquet_env.engine.state import (
     Game,
     pass_turn,
 )
-from piquet_env.layout import ROUNDS
 
 BLANCHE_POINTS = 10
 
 
 @kernel
 def game_key(game: Game) -> int:
-    return fork(game.stream, game.episode)
+    return fold_in(game.stream, game.episode)
 
 
 @kernel
 def shuffle(game: Game, deal: int, pack: np.ndarray) -> None:
     """The pack for this deal of this game, whatever has been played."""
-    key = fork(game_key(game), 1 + deal)
+    key = fold_in(game_key(game), 1 + deal)
     size = 0
     for card in range(32):
         if has(wide(game.pack_cards), card):
-            place = below(fork(key, card), size + 1)
+            place = below(fold_in(key, card), size + 1)
             pack[size] = pack[place]
             pack[place] = card
             size += 1

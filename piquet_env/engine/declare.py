@@ -1,9 +1,10 @@
 """The rounds of calls, and the proof."""
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import CHALLENGE, PASS, Action
 from piquet_env.engine.bits import bit, wide
 from piquet_env.engine.holdings import NO_CEILING, SIZE, WORTH, open_calls, pips_of, point_cards, use_up
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import POINT_ROUND, ROUNDS, SEQUENCE_ROUND, SET_ROUND
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
     ALWAYS,
@@ -23,7 +24,6 @@ from piquet_env.engine.state import (
     pass_turn,
     side_of,
 )
-from piquet_env.layout import POINT_ROUND, ROUNDS, SEQUENCE_ROUND, SET_ROUND
 
 
 @kernel

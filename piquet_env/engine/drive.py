@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from piquet_env._compile.jit import atomic, inlined, kernel
 from piquet_env.actions import FIRST_DISCARD, Action
+from piquet_env.config import Config
 from piquet_env.engine.bits import bit, fill, lowest, wide
-from piquet_env.engine.chance import fork
+from piquet_env.engine.chance import fold_in
 from piquet_env.engine.deal import shuffle
 from piquet_env.engine.exchange import FIRST_OF_SIZE
-from piquet_env.engine.jit import atomic, inlined, kernel
 from piquet_env.engine.match import collect, forfeit, total_of
 from piquet_env.engine.observe import observe, observe_again, write_mask, write_state
 from piquet_env.engine.state import DENSE, EXCHANGE, OVER, PLAY, Game, at_round_table, player_in, players
@@ -36,7 +37,7 @@ def _open(game: Game, stream: int, episode: int, opening: Any, script: np.ndarra
 
 @atomic
 def start_one(games: np.ndarray, key: int, slot: int, episode: int, settings: np.ndarray, scripts: np.ndarray) -> None:
-    _open(games[0], fork(key, slot), episode, settings[0], scripts[0])
+    _open(games[0], fold_in(key, slot), episode, settings[0], scripts[0])
 
 
 @atomic
@@ -52,7 +53,7 @@ def start_many(
     for slot in range(len(games)):
         if where[slot]:
             opening, script = settings[min(slot, len(settings) - 1)], scripts[min(slot, len(scripts) - 1)]
-            _open(games[slot], fork(origins[slot, 0], origins[slot, 1]), episodes[slot], opening, script)
+            _open(games[slot], fold_in(origins[slot, 0], origins[slot, 1]), episodes[slot], opening, script)
 
 
 @inlined
@@ -216,3 +217,9 @@ def totals_one(games: np.ndarray, out: np.ndarray) -> None:
 def count_many(games: np.ndarray, out: np.ndarray) -> None:
     for slot in range(len(games)):
         out[slot] = count_legal(games[slot])
+
+
+def legal_actions(games: np.ndarray, config: Config) -> list[Action]:
+    mask = np.zeros(config.num_actions, np.int8)
+    observe_one(games, player_to_move(games), np.empty(config.observation_size, np.int8), mask)
+    return mask.view(bool).nonzero()[0].tolist()

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD, PASS, Action, slot_sets
 from piquet_env.cards import CardMask
 from piquet_env.engine.bits import bit, count, has, lowest, wide
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.packs import LARGEST_HAND, LARGEST_STOCK
 from piquet_env.engine.state import ELDER, POINT, Game, Seat, pass_turn
-from piquet_env.packs import LARGEST_HAND, LARGEST_STOCK
 
 
 def _tables() -> tuple[np.ndarray, np.ndarray]:

@@ -5,10 +5,10 @@ A set of calls is a mask with bit 0 for PASS. Within a category, the greater id 
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import CALLS, FIRST_DISCARD, FIRST_POINT, FIRST_SEQUENCE, FIRST_SET, PASS, Action
 from piquet_env.cards import CLUBS, PIPS, SEVENS, TEN, CardMask
 from piquet_env.engine.bits import bit, count, highest, lowest, rank_of, ranks_held, ranks_in, suit_cards, suit_of, wide
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import POINT, SEQUENCES
 
 

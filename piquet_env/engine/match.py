@@ -1,7 +1,7 @@
 """When a match ends, its settlement, and rewards."""
 
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import GAME
 from piquet_env.engine.state import (
     DENSE,

@@ -1,13 +1,14 @@
-"""What one player knows, and what he may do, as vectors. piquet_env.layout names the fields."""
+"""What one player knows, and what he may do, as vectors. piquet_env.engine.layout names the fields."""
 
 import numpy as np
 
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.actions import FIRST_DISCARD, PASS
 from piquet_env.engine.bits import bit, copy_plane, count, fill, lowest, spread, store_word, wide
 from piquet_env.engine.declare import is_shown
 from piquet_env.engine.exchange import discard_range, peeked, stock_used
 from piquet_env.engine.holdings import HEIGHT, SIZE
-from piquet_env.engine.jit import inlined, kernel
+from piquet_env.engine.layout import ACCOUNT, OWN, SEAT, SEQUENCE_ROUND, SET_ROUND
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     CHALLENGED,
@@ -24,7 +25,6 @@ from piquet_env.engine.state import (
     side_of,
 )
 from piquet_env.engine.step import legal_base, wants_set
-from piquet_env.layout import ACCOUNT, OWN, SEAT, SEQUENCE_ROUND, SET_ROUND
 
 # Hundreds, tens and units as three bytes of a word, looked up because dividing is slower.
 _DIGITS = np.array([n // 100 | n // 10 % 10 << 8 | n % 10 << 16 for n in range(1000)], np.int32)
@@ -124,9 +124,9 @@ def _write_deal(game: Game, seat: Seat, out: np.ndarray) -> None:
     spread(out, OWN.discards, game.discards[seat])
     spread(out, OWN.drawn, game.drawn[seat])
     if game.elder_peeks:
-        seen = peeked(game) if seat == ELDER else 0
-        spread(out, OWN.peeked, seen)
-        spread(out, OWN.peeked_taken, seen & wide(game.drawn[YOUNGER]))
+        observation = peeked(game) if seat == ELDER else 0
+        spread(out, OWN.peeked, observation)
+        spread(out, OWN.peeked_taken, observation & wide(game.drawn[YOUNGER]))
     spread(out, OWN.trick, trick_cards(game))
     copy_plane(out, OWN.trick_number, game.trick_number)
     # Off turn he is not told the phase: that another is asked for carte blanche would betray a hand.

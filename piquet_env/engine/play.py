@@ -1,8 +1,8 @@
 """Tricks, the last trick, the cards and capot."""
 
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.cards import Card, CardMask
 from piquet_env.engine.bits import above, bit, has, highest, suit_of, wide
-from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.score import award
 from piquet_env.engine.state import (
     BETWEEN_DEALS,

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
 from piquet_env.cards import CardMask
 from piquet_env.engine.bits import count, has, lowest, wide
 from piquet_env.engine.deal import deal_cards
 from piquet_env.engine.exchange import discard_id, discard_limits
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     BLANCHE,

@@ -1,7 +1,7 @@
 """Every point passes through `award`, which alone knows of pique, repique and reaching 100."""
 
+from piquet_env._compile.jit import inlined
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import inlined
 from piquet_env.engine.state import (
     FOR_CARDS,
     FOR_LEAD,

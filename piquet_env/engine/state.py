@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.cards import ALL_CARDS, TEN_OR_HIGHER, CardMask
 from piquet_env.config import MATCHES, PARTNERED_SEATS, REWARDS, Config
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import kernel
-from piquet_env.layout import ROUNDS
+from piquet_env.engine.layout import ROUNDS
 from piquet_env.rules import PROOFS
 
 Game: TypeAlias = Any  # one record of `game_dtype`
@@ -126,7 +126,7 @@ def blank_game(config: Config) -> Game:
 
 @lru_cache(maxsize=64)
 def _blank(config: Config) -> np.ndarray:
-    games = np.zeros(1, game_dtype(config.seats, MOST_PLAYERS if config.accounts else config.seats))
+    games = np.zeros(1, game_dtype(config.seats, MOST_PLAYERS if config.is_round_table else config.seats))
     rules, two = config.rules, config.seats == 2
     values = {
         "players": config.players,
@@ -136,7 +136,7 @@ def _blank(config: Config) -> np.ndarray:
         "stock_size": config.dealt.stock,
         "elder_draws": config.dealt.elder_draws,
         "most_discards": config.dealt.most_discards,
-        "match": ROUND_TABLE if config.accounts else MATCHES.index(config.match),
+        "match": ROUND_TABLE if config.is_round_table else MATCHES.index(config.match),
         "reward": REWARDS.index(config.reward),
         "first_elder": BY_LOT if config.elder == "random" else config.elder,
         "by_cards": config.discard == "cards",

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, FIRST_DISCARD, PASS, Action
 from piquet_env.engine.bits import count, has, nth, wide
-from piquet_env.engine.chance import below, fork
+from piquet_env.engine.chance import below, fold_in
 from piquet_env.engine.deal import answer_blanche, deal_cards, game_key, is_blanche, shuffle
 from piquet_env.engine.declare import answer_challenge, declare, legal_calls, may_challenge
 from piquet_env.engine.exchange import discard, discard_limits, discard_range, draw, legal_picks
 from piquet_env.engine.holdings import best_call
-from piquet_env.engine.jit import inlined, kernel
 from piquet_env.engine.match import end_deal, pass_the_deal
 from piquet_env.engine.play import play_card, playable
 from piquet_env.engine.state import BETWEEN_DEALS, BLANCHE, BY_LOT, ELDER, EXCHANGE, PLAY, PROOF, Game
@@ -96,7 +96,7 @@ def advance(game: Game, action: Action, script: np.ndarray) -> None:
 @kernel
 def begin_at(game: Game, deal: int, elder: int, script: np.ndarray) -> None:
     """Start a match at this deal, once `stream`, `episode`, `scripted` and `totals` are set."""
-    game.elder = below(fork(game_key(game), 0), len(game.hands)) if elder == BY_LOT else elder
+    game.elder = below(fold_in(game_key(game), 0), len(game.hands)) if elder == BY_LOT else elder
     game.deal = deal
     game.bout = game.decided = game.forfeited = game.head_start = 0
     for side in range(len(game.totals)):

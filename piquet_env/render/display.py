@@ -36,9 +36,9 @@ class Display:
     def render_games(self, games: np.ndarray, own_side: int | None = None) -> Any:
         """For the one game in `games`. `own_side` is the player that `render_side="turn"` stays with."""
         # Imported here, to keep Pillow out of the start-up of those who never draw.
+        from piquet_env.render.ansi import table_text
         from piquet_env.render.picture import picture
         from piquet_env.render.scene import scene_of
-        from piquet_env.render.text import table_text
 
         mode, side = self.config.render_mode, self.config.render_side
         if mode is None:

@@ -9,9 +9,9 @@ from piquet_env.actions import Action
 from piquet_env.cards import card_name, cards_text
 from piquet_env.engine.state import BETWEEN_DEALS, FOR_REPIQUE, OVER, PLAY, REASONS, player_in, side_of
 from piquet_env.render.scene import Scene, default_names, players_around, scene_of, view_of
-from piquet_env.render.scores import Rows, bout_result, by_reason, side_names, verdict
-from piquet_env.render.speech import Line, conversation, does, sentence
 from piquet_env.state import State
+from piquet_env.text.scores import Rows, bout_result, by_reason, side_names, verdict
+from piquet_env.text.speech import Line, conversation, does, sentence
 from piquet_env.view import View
 
 
@@ -55,7 +55,7 @@ class Narrator:
             scene.summary = by_reason(record, config, names)
         if record["phase"] == OVER:
             scene.news = self._bouts_missed + verdict(record, config, names)
-        if config.accounts:
+        if config.is_round_table:
             scene.sheet = [["bout", "winner", "wins", "from"], *self._sheet]
         elif config.match != "deal":
             totals = ["total", *map(str, record["totals"][: config.sides])]
@@ -122,7 +122,7 @@ class Narrator:
             view = self._view(game)
             scores = zip(players_around(game.games, view), view.players, strict=True)
             self.lines.append("The deal: " + ", ".join(f"{names[at]} {each.points}" for at, each in scores) + ".")
-        if not config.accounts:
+        if not config.is_round_table:
             self._sheet.append([str(record["deal"] + 1), *map(str, record["points"][: config.sides])])
         elif record["deal"] % 2:
             line, row = bout_result(record, config, names)

@@ -9,7 +9,7 @@ from typing import Any
 
 from piquet_env.config import Config
 from piquet_env.render.faces import sheet
-from piquet_env.render.primer import how_to_play, terms
+from piquet_env.text.primer import how_to_play, terms
 
 _FILES = Path(__file__).with_name("web")
 

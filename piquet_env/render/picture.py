@@ -98,7 +98,7 @@ def _panel(image: Image.Image, scene: Scene) -> None:
     left, right, y = _FELT + 16, SIZE[0] - 16, 66
     _write(image, left, 12, scene.title, 13, _MUTED, span=_PANEL_TEXT)
     _write(image, left, 32, scene.status, 17, GOLD, span=_PANEL_TEXT)
-    rows: list[tuple] = [("", "tricks", "deal", "total")] * bool(scene.places)
+    rows: list[tuple] = [("", "tricks", "deal", "total")] if scene.places else []
     rows += [(place.name, place.tricks, place.points, place.total) for place in scene.places]
     if scene.balances:
         rows += [("", "", "", "balance")] + [(name, "", "", f"{balance:+g}") for name, balance in scene.balances]

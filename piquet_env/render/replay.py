@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from piquet_env._support.checks import check_int, printable
+from piquet_env._support.files import replacing, write_text
 from piquet_env.config import Config
 from piquet_env.engine.state import seat_of
-from piquet_env.errors import printable, whole
-from piquet_env.files import replacing, write_text
 from piquet_env.record import Record
+from piquet_env.render.ansi import table_text
 from piquet_env.render.narration import Narrator
 from piquet_env.render.page import page
 from piquet_env.render.picture import picture
 from piquet_env.render.scene import Scene, default_names
-from piquet_env.render.text import table_text
 
 
 class Replay(NamedTuple):
@@ -39,7 +39,7 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
     """With all the cards open, or from one player's side."""
     config = record.replay().config
     names = names or names_in(record, config)
-    side = None if side is None else whole("side", side, 0, config.players - 1)
+    side = None if side is None else check_int("side", side, 0, config.players - 1)
     narrator = Narrator(side, names)
     shown = Replay([], [], narrator.lines, [], config)
     for game, action in record.moves():
@@ -56,7 +56,8 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
             shown.scenes.append(scene)
             shown.told.append(told)
         if action is not None:
-            shown.turns.extend([len(shown.scenes) - 1] * (side == game.player))
+            if side == game.player:
+                shown.turns.append(len(shown.scenes) - 1)
             narrator.before(game, action)
     return shown
 

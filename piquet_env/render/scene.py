@@ -12,7 +12,7 @@ from piquet_env.cards import Card
 from piquet_env.config import Config
 from piquet_env.engine.drive import observe_many
 from piquet_env.engine.state import player_in
-from piquet_env.render.speech import conversation, sentence
+from piquet_env.text.speech import conversation, sentence
 from piquet_env.view import Trick, View, winning_place
 
 PROMPTS = {
@@ -80,12 +80,12 @@ def for_display(cards: Sequence[Card]) -> list[Card]:
 
 def _place(view: View, who: int, name: str, own: View | None) -> Place:
     player, seats = view.players[who], len(view.players)
-    role = "elder" if player.seat == 0 else "younger" if seats == 2 else "dealer" * (player.seat == seats - 1)
+    role = {0: "elder", seats - 1: "younger" if seats == 2 else "dealer"}.get(player.seat, "")
     if own is not None:
         cards, hidden, discards = list(own.hand), 0, list(own.discards)
     else:
-        seen = {card for group, shown in player.shown.items() if group != "blanche" for card in shown}
-        cards, discards = list(seen.union(view.peeked_taken) - set(player.played)), []
+        observation = {card for group, shown in player.shown.items() if group != "blanche" for card in shown}
+        cards, discards = list(observation.union(view.peeked_taken) - set(player.played)), []
         hidden = view.config.dealt.hand - len(player.played) - len(cards)
     return Place(
         name, role, for_display(cards), hidden, for_display(discards), player.points, player.total, player.tricks
@@ -107,7 +107,7 @@ def scene_of(
     preset = config.rules.plain()
     kind = {"deal": "one deal", "hundred": "game to 100", "rubicon": "Rubicon"}[config.match]
     title = f"{config.variant.replace('_', ' ').capitalize()}, {preset if isinstance(preset, str) else 'mixed'} rules"
-    scene = Scene(title + ("" if config.accounts else f", {kind}"), "Game over" if view.over else "Waiting")
+    scene = Scene(title + ("" if config.is_round_table else f", {kind}"), "Game over" if view.over else "Waiting")
     balances = enumerate(view.balances, start=viewer)
     scene.balances = sorted((names[player % config.players], each * config.stake) for player, each in balances)
     if not view.players:

@@ -4,9 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from helpers import finished, options, say, seeds, view
-from piquet_agents import load
+from piquet_agents import arena, load
 from piquet_agents.discard_modes import SetsFromCards
-from piquet_agents.evaluation.arena import arena
 from piquet_env import BatchEnv, Config, PiquetError, State, action_name
 
 QUICK = ["random", "heuristic", "pimc:samples=4", "ismcts:iterations=20", "selfplay", "expert:samples=4"]

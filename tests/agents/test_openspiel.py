@@ -1,4 +1,5 @@
 import copy
+import inspect
 import pickle
 import random
 from collections import defaultdict
@@ -13,13 +14,10 @@ from open_spiel.python.observation import make_observation
 from open_spiel.python.policy import UniformRandomPolicy
 
 from helpers import FIXTURES
-from piquet_agents import load
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import ExactGame
-from piquet_agents.openspiel import AgentBot, AgentPolicy, policy_agent
+from piquet_agents import AgentBot, AgentPolicy, ExactGame, arena, load, policy_agent
 from piquet_env import PiquetError
 from piquet_env.openspiel import PiquetGame
-from piquet_train.cfr import Sweeper
+from piquet_train.algorithms.cfr import Sweeper
 
 
 @pytest.mark.parametrize(
@@ -141,15 +139,16 @@ def test_the_game_and_all_that_holds_it_can_be_copied(duplicate):
     assert arena([theirs, "random"], 2, config=game.config).decisions.all()
 
 
-def test_a_boolean_rule_is_given_as_a_boolean_or_a_number():
-    for value in (True, False, 1, 0):
-        games = (
-            pyspiel.load_game("python_piquet", {"elder_peeks": value, "rules": "club"}),
-            PiquetGame({"elder_peeks": value}),
-        )
-        for game in (*games, pyspiel.load_game(f"python_piquet(elder_peeks={value})")):
-            assert game.config.rules.elder_peeks == pyspiel.load_game(str(game)).config.rules.elder_peeks == bool(value)
-    assert pyspiel.load_game("kuhn_poker", {"players": 3}).num_players() == 3
+@pytest.mark.parametrize("value", [1, 0])
+def test_a_boolean_rule_is_a_number_and_openspiels_own_loader_is_left_alone(value):
+    games = [
+        pyspiel.load_game("python_piquet", {"elder_peeks": value, "rules": "club"}),
+        pyspiel.load_game(f"python_piquet(elder_peeks={value})"),
+        PiquetGame({"elder_peeks": bool(value)}),
+    ]
+    for game in games:
+        assert game.config.rules.elder_peeks == pyspiel.load_game(str(game)).config.rules.elder_peeks == bool(value)
+    assert inspect.isbuiltin(pyspiel.load_game)
 
 
 @pytest.mark.parametrize(

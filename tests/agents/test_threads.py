@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,8 +15,9 @@ import pytest
 
 from helpers import view, walk
 from piquet_agents import Belief, Solver, load
-from piquet_env import BatchEnv, IllegalAction, Record, State
-from piquet_env.errors import InUse
+from piquet_env import BatchEnv, IllegalAction, InUse, Record, State
+from piquet_env._compile.jit import kernel
+from piquet_env.locks import computed_once
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +112,34 @@ load("{agent},threads=2").act(step.observation, step.action_mask)"""
             assert b"KeyboardInterrupt" in process.communicate(timeout=120)[1]  # the whole search would take an hour
         finally:
             process.kill()
+
+
+def test_threads_that_make_a_kernels_first_call_together_compile_it_once(monkeypatch):
+    @kernel
+    def next_number(number):
+        return number + 1
+
+    together, asked, compile_ = threading.Barrier(4), [], type(next_number).compile
+
+    def counted(self, signature):
+        asked.append(signature)
+        if len(asked) <= 4:
+            together.wait(60)  # so all four have found no entry
+        return compile_(self, signature)
+
+    monkeypatch.setattr(type(next_number), "compile", counted)
+    assert on_threads(next_number, range(4)) == [1, 2, 3, 4]
+    assert [next_number(number) for number in range(100)] == list(range(1, 101))
+    assert len(asked) == 4
+
+
+def test_threads_that_want_one_table_together_make_it_once():
+    made = []
+
+    @computed_once
+    def table(size):
+        made.append(size)
+        time.sleep(0.05)
+        return size
+
+    assert (on_threads(table, [7] * 4), made) == ([7] * 4, [7])

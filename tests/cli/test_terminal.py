@@ -9,7 +9,7 @@ import pytest
 
 from helpers import BLANCHE_SEED, TABLES
 from piquet_env import read_records
-from piquet_env.call_text import NUMBERS
+from piquet_env.text.calls import NUMBERS
 
 PROMPT = r"(Put out \d to \d cards|Your call|Your lead|Your card)[^>\n]*> "
 COLOUR = re.compile(r"\x1b\[[\d;]*m")

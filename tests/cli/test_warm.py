@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -27,11 +28,13 @@ for words in (
 """
 
 
-def test_what_warm_leaves_is_all_that_is_needed_read_only_and_from_another_path(piquet):
+def test_what_warm_leaves_is_all_that_is_needed_read_only_and_from_another_path():
     for package in ("piquet_env", "piquet_cli", "agents/piquet_agents", "train/piquet_train"):
         shutil.copytree(ROOT / package, Path(package).name, ignore=shutil.ignore_patterns("__pycache__"))
     (cache := Path("elsewhere", "piquet-env")).mkdir(parents=True)
-    for path in piquet("warm", "--json")["files"]:
+    warmed = subprocess.run([sys.executable, "-m", "piquet_cli", "warm", "--json"], capture_output=True, text=True)
+    assert warmed.stderr == ""
+    for path in json.loads(warmed.stdout)["files"]:
         shutil.copy(path, cache)
     before = sorted(cache.iterdir())
     cache.chmod(0o555)

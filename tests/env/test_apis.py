@@ -13,8 +13,7 @@ from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from helpers import TABLES, pack_of, random_actions, same
-from piquet_env import BatchEnv, Rules, View, piquet_v0
-from piquet_env.own_turns import OwnTurns
+from piquet_env import BatchEnv, OwnTurns, Rules, View, piquet_v0
 
 OPTIONS = [
     {},

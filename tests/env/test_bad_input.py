@@ -152,6 +152,6 @@ def test_ragged_lists_are_refused():
 
 
 def test_a_batch_too_large_for_memory_is_refused(monkeypatch):
-    monkeypatch.setattr("piquet_env.memory.total_memory", lambda: 8e9)
+    monkeypatch.setattr("piquet_env._support.memory.total_memory", lambda: 8e9)
     with pytest.raises(PiquetError, match=r"16,777,216 games needs 1\d\d\.\d GB of memory, and there is 8\.0 GB"):
         BatchEnv(2**24)

@@ -12,11 +12,20 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 from helpers import pack_of
-from piquet_env import BatchEnv, PiquetError, ResetNeeded, View, piquet_v0, read_records
+from piquet_env import (
+    LEARNER,
+    BatchEnv,
+    OwnTurns,
+    PiquetError,
+    PiquetGymEnv,
+    PiquetVectorEnv,
+    ResetNeeded,
+    View,
+    piquet_v0,
+    read_records,
+)
 from piquet_env.actions import PASS
-from piquet_env.gym import PiquetGymEnv, PiquetVectorEnv
-from piquet_env.own_turns import LEARNER, OwnTurns
-from piquet_train.sb3_env import PiquetVecEnv
+from piquet_train import PiquetVecEnv
 
 POOL, SEEDS = {"heuristic": 3, "random": 1}, [7, 3, 11]
 

@@ -11,7 +11,7 @@ import pytest
 
 from helpers import FIXTURES, finished
 from piquet_env import PiquetError, Record, State, read_records
-from piquet_env.files import check_writable, write_text
+from piquet_env._support.files import check_writable, write_text
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses pipes, links and limits")
 LINES = (FIXTURES / "records-1.jsonl").read_text().splitlines()

@@ -9,11 +9,12 @@ from hypothesis import assume, given
 
 from helpers import after_exchange, options, pack_of, say, seeds, view, walk
 from piquet_env import Record, State, cards_text, parse_cards, piquet_v0
+from piquet_env.render.ansi import table_text
 from piquet_env.render.narration import Narrator
 from piquet_env.render.picture import picture
 from piquet_env.render.replay import replay
 from piquet_env.render.scene import scene_of
-from piquet_env.render.text import one_line, table_text
+from piquet_env.text.positions import one_line
 
 
 def ways_out(state, player, with_picture=True):

@@ -5,7 +5,7 @@ from piquet_env import Config, Record, State
 from piquet_env.engine.match import end_deal
 from piquet_env.engine.state import blank_game
 from piquet_env.render.replay import replay
-from piquet_env.render.scores import verdict
+from piquet_env.text.scores import verdict
 
 
 @pytest.mark.parametrize(

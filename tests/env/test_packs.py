@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import piquet_env.openspiel  # noqa: F401
 from helpers import finished, seeds
-from piquet_agents.evaluation.arena import arena
+from piquet_agents import arena
 from piquet_env import BatchEnv, Config, PiquetError, Record, State, piquet_v0
 from piquet_env.cards import RANKS
 

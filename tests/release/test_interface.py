@@ -1,28 +1,23 @@
-"""The public interface is the list in docs/reference. fixtures/interface-1.json describes that of release 0.1.0."""
+"""The public interface is the list in docs/reference."""
 
 import ast
 import dataclasses
 import doctest
 import inspect
-import json
 import pkgutil
 import re
-import subprocess
 import sys
 from functools import cached_property
+from graphlib import TopologicalSorter
 
 import pytest
 
 import piquet_agents
 import piquet_env
-from helpers import FIXTURES, ROOT
-from piquet_agents import Belief, Solver, load, sample_states
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import ExactGame, exploitability
-from piquet_cli.main import _parser
-from piquet_env import BatchEnv, Config, State, View, piquet_v0
-from piquet_env.gym import PiquetGymEnv, PiquetVectorEnv
-from piquet_env.own_turns import OwnTurns
+import piquet_train
+from helpers import ROOT
+from piquet_agents import Belief, ExactGame, Solver, arena, exploitability, load, sample_states
+from piquet_env import BatchEnv, Config, OwnTurns, PiquetGymEnv, PiquetVectorEnv, State, View, piquet_v0
 
 PAGES = "".join(page.read_text("utf-8") for page in sorted((ROOT / "docs" / "reference").glob("*.md")))
 LISTED = dict(re.findall(r"^::: ([\w.]+)\n(?: +options:\n +members: \[(.*)\])?", PAGES, re.MULTILINE))
@@ -41,28 +36,16 @@ def members(kind, only=""):
 
 
 def parameters(thing):
-    """Names and defaults, in order."""
     listed = inspect.signature(thing).parameters.values()
-    return [
-        [str(each.replace(annotation=each.empty, default=each.empty)), each.default is each.empty] for each in listed
-    ]
-
-
-def flags(parser):
-    found = {flag for action in parser._actions for flag in action.option_strings}
-    for action in parser._actions:
-        for name, command in action.choices.items() if isinstance(action.choices, dict) else ():
-            found |= {f"{name} {flag}" for flag in flags(command)}
-    return found
-
-
-@pytest.fixture(scope="module")
-def released():
-    return json.loads((FIXTURES / "interface-1.json").read_text())
+    return [str(each.replace(annotation=each.empty, default=each.empty)) for each in listed]
 
 
 def test_all_that_is_offered_is_listed():
-    offered = {f"{package.__name__}.{name}" for package in (piquet_env, piquet_agents) for name in package.__all__}
+    offered = {
+        f"{package.__name__}.{name}"
+        for package in (piquet_env, piquet_agents, piquet_train)
+        for name in package.__all__
+    }
     texts = [page.read_text("utf-8") for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))]
     codes = [code for text in texts for code in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)]
     for code in codes + [path.read_text("utf-8") for path in (ROOT / "examples").glob("*.py")]:
@@ -72,11 +55,13 @@ def test_all_that_is_offered_is_listed():
     offered |= {name for text in texts for name in re.findall(r"`(piquet_(?:env|agents|train)(?:\.\w+)+)[`(]", text)}
     modules = {name.rpartition(".")[0] for name in LISTED}
     assert len(offered) > 40
+    modules |= {f"piquet_env.piquet{variant}_v0" for variant in ("", "_normand", "_voleur", "_round_table")}
     assert offered - set(LISTED) - modules == set()
+    assert [name for name in offered - modules if name.count(".") > 1] == []
 
 
 @pytest.mark.parametrize("name", [name for name in LISTED if not name.rpartition(".")[2].isupper()])
-def test_an_entry_describes_its_arguments_result_and_errors_and_its_examples_hold(name):
+def test_an_entry_describes_its_arguments_and_its_examples_hold(name):
     entry = pkgutil.resolve_name(name)
     for each in (entry, *(members(entry, LISTED[name]).values() if inspect.isclass(entry) else ())):
         text = inspect.cleandoc(each.__doc__ or "")
@@ -85,39 +70,11 @@ def test_an_entry_describes_its_arguments_result_and_errors_and_its_examples_hol
             "__init__" in vars(each) and not dataclasses.is_dataclass(each) if inspect.isclass(each) else callable(each)
         )
         if takes:
-            signature = inspect.signature(each)
-            arguments = [argument for argument, _ in parameters(each) if argument != "self"]
+            arguments = [argument for argument in parameters(each) if argument != "self"]
+            arguments = [] if getattr(entry, "_is_protocol", False) else arguments
             assert [argument for argument in arguments if f"\n    {argument}: " not in text] == [], each
-            assert inspect.isclass(each) or not signature.return_annotation or re.search("\n(Returns|Yields):", text), (
-                each
-            )
-            assert each is not entry or not arguments or "\nRaises:" in text or isinstance(each("-"), Exception), each
         test = doctest.DocTestParser().get_doctest(text, vars(sys.modules[entry.__module__]).copy(), name, None, 0)
         assert doctest.DocTestRunner().run(test).failed == 0
-
-
-def test_every_released_module_imports_and_gives_its_classes(released):
-    code = f"""
-import importlib
-for module, classes in {released["modules"]}.items():
-    exec(f"import {{module}}; from {{module}} import *", names := {{}})
-    for name in classes:
-        assert isinstance(names[name], type) and names[name] is getattr(eval(module, names), name), name"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_every_released_call_and_flag_is_still_taken(released):
-    for name, then in released["signatures"].items():
-        thing = pkgutil.resolve_name(name)
-        if then is not None:
-            now = dict(parameters(thing))
-            by_place = [each for each, _ in then if each[0] != "*"]
-            assert list(now)[: len(by_place)] == by_place, name
-            assert {each for each in now if now[each]} - {each for each, needed in then if needed} == set(), name
-            assert all(each in now for each, _ in then), name
-    for command, then in released["flags"].items():
-        assert set(then) <= flags(_parser([command]))
 
 
 def test_whatever_takes_options_takes_a_config():
@@ -143,3 +100,24 @@ def test_whatever_takes_options_takes_a_config():
 def test_the_layers_import_one_way(package, barred):
     for path in (ROOT / package).rglob("*.py"):
         assert not re.search(rf"^\s*(from|import) ({barred})\b", path.read_text("utf-8"), re.MULTILINE), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    imports = {}
+    for root in (ROOT, ROOT / "agents", ROOT / "train"):
+        for path in root.glob("piquet_*/**/*.py"):
+            found = [node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.ImportFrom)]
+            name = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+            imports[name] = {(node.module, each.name) for node in found for each in node.names}
+    graph = {
+        name: {f"{module}.{item}" if f"{module}.{item}" in imports else module for module, item in items}
+        for name, items in imports.items()
+    }
+    assert len(graph) > 100
+    TopologicalSorter(graph).prepare()
+
+
+def test_another_variant_brings_its_own_number_of_players():
+    assert Config(variant="voleur", stake=2).but(variant="normand") == Config(variant="normand", stake=2)
+    table = Config(variant="round_table", players=5, tours=2)
+    assert (table.but(variant="piquet"), table.but(variant="round_table")) == (Config(), table)

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from helpers import FIXTURES, TABLES
-from piquet_agents import load
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.export import write_csv
+from piquet_agents import arena, load
+from piquet_agents.evaluation.reports.arena import write_csv
 from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, Record, State
 from piquet_env.engine.state import blank_game

@@ -11,22 +11,13 @@ from safetensors.numpy import load_file
 from sb3_contrib import MaskablePPO
 
 from helpers import TABLES, random_actions
-from piquet_agents import load
+from piquet_agents import arena, exploitability, load
 from piquet_agents.base import draw
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import exploitability
-from piquet_agents.neural.agent import NetworkAgent
-from piquet_agents.neural.architecture import Shape
-from piquet_agents.neural.features import featurize
 from piquet_env import BatchEnv, Config, PiquetError, State, discard_action
-from piquet_env.engine.state import blank_game
-from piquet_train.choices import Choices, on_device
-from piquet_train.model import Network, scores_of
-from piquet_train.response import lower_bound
-from piquet_train.rollout import advantages, play, reward_scale
-from piquet_train.run import train
-from piquet_train.sb3_env import PiquetVecEnv
-from piquet_train.sb3_policy import PiquetPolicy
+from piquet_train import PiquetPolicy, PiquetVecEnv, lower_bound, train
+from piquet_train.networks.contract import Network
+from piquet_train.networks.suit import SuitNetwork
+from piquet_train.rollout import Decided, advantages, play, reward_scale
 
 SMALL = {"suit_width": 16, "table_width": 32, "blocks": 1, "threads": 1, "curve_deals": 0, "report_deals": 0}
 UNIFORM = 14.488
@@ -158,35 +149,33 @@ def test_returns_run_along_each_players_own_decisions(options):
         history.append(draw(turn.masks, turn.keys))
         sides = (turn.games["turn"] + turn.games["elder"]) % 2
         lead = (turn.games["totals"][:, 0] - turn.games["totals"][:, 1]) * (1 - 2 * sides)
-        return {"action": history[-1], "value": np.zeros(1, np.float32), "side": sides, "lead": lead}
+        return Decided(history[-1], (sides, lead))
 
     for seed in range(10):
         history.clear()
-        table = play(config, seed, range(1), policy).columns
+        rollout = play(config, seed, range(1), policy)
         state, chosen = State(seed, **options), iter(history)
         while not state.is_over():
             legal = state.legal_actions()
             state.step(next(chosen)[0] if len(legal) > 1 else legal[0])
-        expected = np.array(state.returns())[table["side"]] - table["lead"]
-        assert advantages(table, 1.0) / reward_scale(config) == pytest.approx(expected, abs=1e-3)
+        expected = np.array(state.returns())[rollout.notes[0]] - rollout.notes[1]
+        returns = advantages(rollout.rewards, np.zeros_like(rollout.rewards), rollout.following, 1.0)
+        assert returns / reward_scale(config) == pytest.approx(expected, abs=1e-3)
 
 
 def test_numpy_and_torch_give_the_same_policy_and_suits_share_weights():
     torch.manual_seed(0)
-    network, config, batch = Network(Shape()), Config.of(), BatchEnv(40)
-    for layer in (network.layers.cards_out, network.layers.calls_out):
+    network, batch = Network(SuitNetwork(Config()), Config()), BatchEnv(40)
+    for layer in (network.module.cards_out, network.module.calls_out):
         torch.nn.init.normal_(layer.weight, std=0.3)
     agent, step, generator = (
-        NetworkAgent(config, network.shape, network.weights()),
+        network.agent(),
         batch.reset(),
         np.random.default_rng(0),
     )
     for _ in range(12):
         actions = random_actions(step.action_mask, generator)
-        features = on_device(featurize(step.observation, step.action_mask != 0, blank_game(config)), network.device)
-        logs = Choices.with_sets(scores_of(network(features.suits, features.globals_)), features, "full").log_prob(
-            torch.tensor(actions)
-        )
+        logs = network.policy(network.encode(step.observation, step.action_mask != 0)).log_prob(torch.tensor(actions))
         ours = agent.probabilities(step.observation, step.action_mask)[np.arange(40), actions]
         assert logs.detach().numpy() == pytest.approx(np.log(ours), abs=1e-3)
         step = batch.step(actions)

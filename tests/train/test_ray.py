@@ -9,10 +9,8 @@ import pytest
 import ray
 from safetensors.numpy import load_file
 
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exploit import exploit
-from piquet_agents.workers import Workers
-from piquet_train.run import train
+from piquet_agents import Workers, arena, exploit
+from piquet_train import train
 
 SETTINGS = {"suit_width": 8, "table_width": 8, "threads": 1, "steps": 1000, "games": 32, "chunks": 2}
 SETTINGS |= {"precision": "float32", "curve_deals": 0, "report_deals": 4, "environment": {"pack": "tiny"}}

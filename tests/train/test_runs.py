@@ -1,6 +1,7 @@
 """A run's folder: resuming, stopping, and what is refused."""
 
 import json
+import random
 import shutil
 import signal
 import subprocess
@@ -16,20 +17,18 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from helpers import FIXTURES
-from piquet_agents.evaluation.exact import exploitability
+from piquet_agents import exploitability
 from piquet_env import Config, PiquetError
-from piquet_env.snapshot import version_1_games
+from piquet_env._support.snapshot import version_1_games
+from piquet_train import PPO, train
 from piquet_train.folder import locked
-from piquet_train.network import device_of, wants_bfloat16
-from piquet_train.ppo import Ppo
-from piquet_train.run import train
-from piquet_train.settings import PpoSettings
+from piquet_train.networks.devices import device_named, wants_bfloat16
 
 QUIET = {"curve_deals": 0, "report_deals": 0, "exploitability": False, "environment": {"pack": "tiny"}}
 NETWORK = QUIET | {"suit_width": 8, "table_width": 8, "blocks": 1, "threads": 1, "steps": 3000, "minibatch": 64}
 RUNS = {
     "ppo": NETWORK | {"games": 32},
-    "mmd": NETWORK | {"games": 32, "tremble": 0.1},
+    "mmd": NETWORK | {"games": 32, "tremble": 0.1, "tremble_cards": 0.1, "averaging": 0.5},
     "nfsp": NETWORK | {"games": 32, "updates": 2, "replay": 300, "reservoir": 50},
     "nashpg": NETWORK | {"games": 32, "rounds": 3},
     "rnad": NETWORK | {"games": 32, "rounds": 3},
@@ -183,7 +182,7 @@ def test_a_folder_that_holds_a_run_is_left_alone():
 def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatch):
     train("ppo", "run", **RUNS["ppo"])
     shutil.copytree("run", "before")
-    monkeypatch.setattr(Ppo, "policy_loss", lambda self, batch, now, before, ratio, advantage: ratio.mean() * np.nan)
+    monkeypatch.setattr(PPO, "policy_loss", lambda self, batch: batch.ratio.mean() * np.nan)
     with pytest.raises(PiquetError, match=r"NaN.*checkpoint is kept"):
         train("ppo", "run", resume=True, steps=6000, checkpoint_seconds=0)
     assert same_agent("run", "before")
@@ -278,7 +277,7 @@ def test_a_file_that_is_open_elsewhere_ends_no_run(monkeypatch):
         return replace(draft, target)
 
     monkeypatch.setattr(Path, "replace", as_on_windows)
-    monkeypatch.setattr("piquet_env.files._WAITS", (0, 0))
+    monkeypatch.setattr("piquet_env._support.files._WAITS", (0, 0))
     settings = RUNS["ppo"] | {"checkpoint_seconds": 0, "eval_every": 1000, "exploitability": True}
     with pytest.warns(UserWarning, match="another program may have open"):
         train("ppo", "held", **settings)
@@ -296,4 +295,34 @@ def test_auto_picks_mps_and_no_emulated_bfloat16(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(torch, "zeros", lambda size, device: torch.ones(size))
-    assert device_of(PpoSettings(device="auto")).type == "mps"
+    assert device_named("auto").type == "mps"
+
+
+@pytest.mark.parametrize("game", [{"config": Config(pack="tiny", rules="club")}, {"pack": "tiny", "rules": "club"}])
+def test_train_takes_the_game_as_everything_else_does(game):
+    train("cfr", "run", steps=1, curve_deals=0, report_deals=0, **game)
+    assert tomllib.loads(Path("run/settings.toml").read_text())["environment"] == {"pack": "tiny", "rules": "club"}
+    with pytest.raises(PiquetError, match="cannot become"):
+        train("cfr", "run", resume=True, config=Config(pack="tiny"))
+
+
+@pytest.mark.parametrize("name", ["ppo", "sb3", "judge"])
+def test_training_leaves_the_process_as_it_was(name, monkeypatch):
+    def process():
+        generators = random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+        handlers = [signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)]
+        return generators, handlers, torch.get_num_threads(), list(sys.path)
+
+    monkeypatch.setattr("ctypes.CDLL", None)  # through which mallopt is called
+    before = process()
+    train(name, "run", **RUNS[name] | {"threads": 3, "steps": 1})
+    assert process() == before
+
+
+def test_the_moving_average_lies_between_the_first_weights_and_the_last():
+    for name, share in (("slow", 1e-9), ("half", 0.5), ("quick", 1)):
+        train("ppo", name, **RUNS["ppo"] | {"steps": 1, "averaging": share})
+    first, half, last = (load_file(f"{name}/average.safetensors") for name in ("slow", "half", "quick"))
+    assert all(np.allclose(last[name], each) for name, each in load_file("slow/agent.safetensors").items())
+    assert all(np.allclose(half[name], (first[name] + last[name]) / 2, atol=1e-6) for name in half)
+    assert not np.allclose(first["suit_in.weight"], last["suit_in.weight"])

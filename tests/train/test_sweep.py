@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from piquet_agents import Processes, Workers
 from piquet_agents.evaluation.curves import shipped_curves
-from piquet_agents.workers import Processes, Workers
 from piquet_cli.main import main
+from piquet_train import sweep
 from piquet_train.folder import Plan
-from piquet_train.sweep import planned, sweep
+from piquet_train.sweep import planned
 
 SWEEP = """
 algorithms = ["ppo", "mmd"]

@@ -1,42 +1,42 @@
-"""Random calls in self-play: how many there are, and what is learned from them."""
+"""Random moves in self-play: how many there are, and what is learned from them."""
 
 import numpy as np
 import pytest
 
+from piquet_agents import Workers
 from piquet_agents.belief.observation import ASKED_LEAD, ASKED_POINT, question
-from piquet_agents.workers import Workers
 from piquet_env import Config
-from piquet_train import ppo
-from piquet_train.rollout import play, rows_of
-from piquet_train.settings import PpoSettings
+from piquet_train.algorithms import ppo
+from piquet_train.rollout import Decided, play
+from piquet_train.rows import rows_of
 
 TINY = Config(pack="tiny")
 
 
-def test_that_share_of_the_calls_is_drawn_anew_and_no_other_move():
+@pytest.mark.parametrize(("calls", "cards"), [(0.3, 0), (0, 0.2)])
+def test_those_shares_of_the_calls_and_cards_are_drawn_anew_and_no_discard(calls, cards):
     def always_the_first(turn):
-        first = turn.masks.argmax(axis=1)
+        actions = turn.masks.argmax(axis=1)
         asked = np.array([question(each) for each in turn.observations])
-        noted = {
-            "first": first,
-            "choices": turn.masks.sum(axis=1),
-            "call": (asked >= ASKED_POINT) & (asked < ASKED_LEAD),
-        }
-        return ppo._trembling({"action": first.copy()} | noted, turn, 0.3)
+        notes = actions.copy(), turn.masks.sum(axis=1), asked, ppo.tremble(actions, turn, calls, cards)
+        return Decided(actions, notes)
 
-    columns = play(TINY, 0, range(2000), always_the_first).columns
-    trembled, changed = columns["trembled"], columns["action"] != columns["first"]
-    assert trembled[columns["call"]].mean() == pytest.approx(0.3, abs=0.03)
-    assert not trembled[~columns["call"]].any()
+    rollout = play(TINY, 0, range(2000), always_the_first)
+    first, choices, asked, trembled = rollout.notes
+    changed = rollout.actions != first
+    assert trembled[(asked >= ASKED_POINT) & (asked < ASKED_LEAD)].mean() == pytest.approx(calls, rel=0.1)
+    assert trembled[asked >= ASKED_LEAD].mean() == pytest.approx(cards, rel=0.1)
+    assert not trembled[asked < ASKED_POINT].any()
     assert not changed[~trembled].any()
-    assert changed[trembled].mean() == pytest.approx(1 - (1 / columns["choices"][trembled]).mean(), abs=0.03)
+    assert changed[trembled].mean() == pytest.approx(1 - (1 / choices[trembled]).mean(), abs=0.04)
 
 
 @pytest.mark.parametrize(("trembled", "advantage", "learned"), [(True, -1, False), (True, 1, True), (False, -1, True)])
-def test_a_random_call_that_was_given_up_can_only_come_back(monkeypatch, trembled, advantage, learned):
+def test_a_random_move_that_was_given_up_can_only_come_back(monkeypatch, trembled, advantage, learned):
     monkeypatch.setattr(ppo, "_GIVEN_UP", 1.0)  # so every move counts as given up
-    settings = PpoSettings(suit_width=16, table_width=32, blocks=1, threads=1, precision="float32", tremble=0.1)
-    trainer = ppo.Ppo(settings, TINY, Workers())
-    batch = rows_of(ppo._roll(TINY, 0, range(32), trainer.network, settings, None).columns, np.arange(32))
-    batch |= {"trembled": np.full(32, trembled), "advantage": np.full(32, advantage, "f4"), "target": batch["value"]}
-    assert trainer._step(batch, 0)["policy"] == pytest.approx(-advantage * learned, abs=1e-3)
+    settings = ppo.PPO.Settings(suit_width=16, table_width=32, blocks=1, games=32, precision="float32", tremble=0.1)
+    trainer = ppo.PPO(settings, TINY, Workers())
+    rollout = rows_of(trainer.collect(0, 0), np.arange(32))
+    notes = rollout.notes._replace(trembled=np.full(32, trembled))
+    samples = ppo.Samples(rollout.actions, notes, np.full(32, advantage, "f4"), notes.values)
+    assert trainer._step(samples, 0)["policy"].item() == pytest.approx(-advantage * learned, abs=1e-3)

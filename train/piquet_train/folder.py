@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,15 @@ from filelock import FileLock, Timeout
 
 from piquet_agents.evaluation.curves import CURVE_FILE
 from piquet_agents.loading import WEIGHTS_FILE
+from piquet_env._support.checks import brief, require
+from piquet_env._support.files import remove_drafts, write_text
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, brief, one_of, require
-from piquet_env.files import remove_drafts, write_text
-from piquet_train.settings import SETTINGS, VERSION, Settings, read_toml
+from piquet_env.errors import PiquetError
+from piquet_train.algorithms import algorithm_named
+from piquet_train.settings import VERSION, Settings, read_toml
+from piquet_train.trainer import AVERAGE_FILE
 
 SETTINGS_FILE, CHECKPOINT_FILE, REPORT_FILE = "settings.toml", "checkpoint.safetensors", "report.json"
-AVERAGE_FILE = "average.safetensors"
 _RESULTS = (WEIGHTS_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
@@ -37,16 +39,16 @@ class Plan:
     def of(algorithm: str, given: dict[str, Any]) -> "Plan":
         """`given` is laid out as the settings file is: the settings, and the options under `environment`."""
         given = dict(given)
-        one_of("algorithm", algorithm, SETTINGS)
+        kind = algorithm_named(algorithm)
         if (named := given.pop("algorithm", algorithm)) != algorithm:
             raise PiquetError(f"these settings are for {brief(named)}, not for {algorithm}")
         options = given.pop("environment", {})
-        settings, config = SETTINGS[algorithm].of(**given), Config.of(**options)
+        settings, config = kind.Settings.of(**given), Config.of(**options)
         if settings.picks_cards and "discard" not in options and config.num_actions > _FEW_ACTIONS:
             config = config.but(discard="cards")
         return Plan(algorithm, settings, config)
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         options = self.config.options() | ({"discard": self.config.discard} if self.settings.picks_cards else {})
         return {"algorithm": self.algorithm, **asdict(self.settings), "environment": options}
 
@@ -56,13 +58,24 @@ class Plan:
         return {name: each for name, each in found.items() if each or name not in _NAMED_IF_ON}
 
 
+def with_environment(settings: dict[str, Any]) -> dict[str, Any]:
+    """With any of the game's options moved under `environment`."""
+    names = [each.name for each in fields(Config)]
+    options = {name: value for name, value in settings.items() if name in names}
+    rest = {name: value for name, value in settings.items() if name not in names}
+    environment = rest.get("environment", {})
+    if isinstance(environment, Config):
+        return rest | {"environment": environment.but(**options)}
+    return merged(rest, {"environment": options})
+
+
 def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     """Later layers win. A budget replaces the whole of an earlier one, in steps or in minutes."""
     result: dict[str, Any] = {"environment": {}}
     for layer in layers:
         options = layer.get("environment", {})
-        if isinstance(options, Config):
-            options = options.options()
+        if isinstance(options, Config):  # it is a whole game, so nothing of an earlier one is kept
+            result["environment"], options = {}, options.options()
         if not isinstance(options, dict):
             raise PiquetError(f"environment must be a table of options, not {brief(options)}")
         if "steps" in layer or "minutes" in layer:
@@ -84,15 +97,15 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
             f"another --out, for a network with --initial-weights {folder / WEIGHTS_FILE}"
         )
     saved = read_toml(folder / SETTINGS_FILE)
-    before, plan = Plan.of(algorithm, merged(saved)).plain(), Plan.of(algorithm, merged(saved, given))
-    for name, value in plan.plain().items():
+    before, plan = Plan.of(algorithm, merged(saved)).to_dict(), Plan.of(algorithm, merged(saved, given))
+    for name, value in plan.to_dict().items():
         if value != before[name] and name not in (*_MAY_CHANGE, "opponent"):
             raise PiquetError(f"the run in {folder} has {name} = {before[name]!r}, which cannot become {value!r}")
     return plan
 
 
 def save_plan(folder: Path, plan: Plan) -> None:
-    write_text(folder / SETTINGS_FILE, require("tomli_w", "train").dumps({"version": VERSION} | plan.plain()))
+    write_text(folder / SETTINGS_FILE, require("tomli_w", "train").dumps({"version": VERSION} | plan.to_dict()))
 
 
 @contextmanager

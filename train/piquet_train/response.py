@@ -1,7 +1,6 @@
 """A lower bound on exploitability, from a best response that PPO learns against the frozen agent."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -14,19 +13,12 @@ from piquet_agents.neural.judge import NAMES as JUDGE_NAMES
 from piquet_agents.neural.shipped import shipped_weights
 from piquet_agents.storage import Tensors, read_tensors
 from piquet_agents.workers import Workers
+from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
+from piquet_env._support.checks import check_int
 from piquet_env.config import Config
-from piquet_env.errors import whole
-from piquet_train.ppo import Ppo
-from piquet_train.run import Position
-from piquet_train.settings import PpoSettings
+from piquet_train.algorithms.ppo import PPO
+from piquet_train.run import Totals
 
-# Version 1 of the benchmark depends on all of these, so none is left to the trainers' defaults.
-_SELF_PLAY: dict[str, Any] = {
-    "suit_width": 64, "table_width": 128, "blocks": 2, "precision": "auto", "critic": "playout", "hand_loss": 0.0,
-    "optimizer": "muon", "learning_rate": 1e-2, "games": 1024, "chunks": 1, "minibatch": 4096, "epochs": 1,
-    "gae_lambda": 0.8, "clip": 0.2, "entropy": 0.03, "final_entropy": 0.005, "value_weight": 2.0,
-    "gradient_clip": 1.0, "track": "open",
-}  # fmt: skip
 _RESPONSE: dict[str, Any] = {
     "games": 512,
     "minibatch": 1024,
@@ -39,16 +31,16 @@ _SELF_PLAY_STEPS = 50  # for each one against a search agent
 
 
 def _trained(
-    settings: PpoSettings, config: Config, progress: Callable[[float], None] | None, start: Tensors | None = None
-) -> tuple[Ppo, Position]:
-    trainer, at = Ppo(settings, config, Workers()), Position()
+    settings: PPO.Settings, config: Config, progress: Progress, start: Tensors | None = None
+) -> tuple[PPO, Totals]:
+    trainer, totals = PPO(settings, config, Workers()), Totals()
     if start is not None:
-        trainer.network.set_weights(start)
-    while (done := at.progress(settings)) < 1:
-        at.advance(trainer)
-        if progress:
-            progress(done)
-    return trainer, at
+        trainer.network.restore(start)
+    with trainer.running():
+        while totals.share_of(settings) < 1:
+            totals.advance(trainer)
+            progress(min(1.0, totals.share_of(settings)))
+    return trainer, totals
 
 
 def lower_bound(
@@ -57,7 +49,7 @@ def lower_bound(
     minutes: float = 0,
     deals: int = 2000,
     seed: int = 0,
-    progress: Callable[[float], None] | None = None,
+    progress: ProgressCallback = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train a PPO response to a frozen agent, and measure it on deals that it has not trained on.
@@ -81,9 +73,10 @@ def lower_bound(
     """
     config = Config.of(**options)
     config.require_two_players("exploitability")
-    whole("deals", deals, 1)
+    check_int("deals", deals, 1)
+    report = as_progress(progress)
     searches = not is_cheap(load(agent, seed, config=config))
-    settings = PpoSettings(seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), **_SELF_PLAY | _RESPONSE)
+    settings = PPO.Settings(seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), **_RESPONSE)
     start, judge = None, {}
     if config.pack == "full":
         # A response has far to go from nothing, so it starts as selfplay-1.
@@ -94,10 +87,10 @@ def lower_bound(
         settings = replace(settings, initial_weights=str(path), **_GENTLE, **shape)
     elif searches:
         # Too few games can be had against search to learn from nothing, and self-play is far cheaper.
-        alone = PpoSettings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4, **_SELF_PLAY)
-        start, settings = _trained(alone, config, progress)[0].network.weights(), replace(settings, **_GENTLE)
-    trainer, at = _trained(settings, config, progress, start)
-    network: Any = trainer.network
-    response = network_agent(config, config.discard, network.shape, network.weights() | judge, temperature=0)
+        alone = PPO.Settings(seed=seed + 1, steps=_SELF_PLAY_STEPS * steps, minutes=settings.minutes / 4)
+        start, settings = _trained(alone, config, report)[0].network.state(), replace(settings, **_GENTLE)
+    trainer, totals = _trained(settings, config, report, start)
+    network = trainer.network
+    response = network_agent(config, config.discard, network.module.shape, network.state() | judge, temperature=0)
     result = arena({"response": response, "agent": agent}, deals, seed, config=config).versus()
-    return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": at.steps}
+    return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": totals.steps}

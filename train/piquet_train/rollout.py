@@ -1,20 +1,21 @@
-"""Whole games of self-play on the batch, as columns with a row for each decision."""
+"""Whole games of self-play on the batch, as a record with a row for each decision."""
 
 import time
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from piquet_agents.base import forks
-from piquet_env.batch import BatchEnv
+from piquet_agents.base import fold_in_each
+from piquet_env._compile.jit import kernel
+from piquet_env.batch import BatchEnv, Step
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
-from piquet_env.engine.jit import kernel
-from piquet_env.opponents import actor_of, checked_actions
+from piquet_env.opponents import AgentLike, actor_of, checked_actions
+from piquet_train.rows import stacked
 
-Columns = dict[str, np.ndarray]
+Notes = TypeVar("Notes")
 TYPICAL_DEAL, TYPICAL_MATCH = 30, 100  # in points: the units in which networks learn values
 
 
@@ -29,20 +30,66 @@ class Turn(NamedTuple):
     keys: np.ndarray  # randomness for this decision
     seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
 
-    def take(self, rows: np.ndarray) -> "Turn":
-        return Turn(*(each.take(rows, 0) for each in self))
+
+class Decided(NamedTuple, Generic[Notes]):
+    """A policy's answer to a `Turn`."""
+
+    actions: np.ndarray
+    notes: Notes  # a record of all that the loss will need
+    kl_penalty: np.ndarray | None = None  # the mover's side pays this to the others, as a part of the rewards
 
 
-class Rollout(NamedTuple):
-    """`columns` have a row for each decision that was not forced.
+class Rollout(NamedTuple, Generic[Notes]):
+    """A row for each decision that was not forced.
 
-    Beside the policy's columns, `reward` is all that the player got until his next row, and `next` is that
-    row, or -1. So a settlement paid on another's move, or after forced cards, reaches whoever earned it.
+    A reward is all that the player got until his next row. So a settlement that is paid on another's move, or after
+    forced cards, reaches whoever earned it.
     """
 
-    columns: Columns
+    actions: np.ndarray
+    notes: Notes  # None if there are no rows
+    rewards: np.ndarray
+    following: np.ndarray  # the same player's next row, or -1
     decisions: int  # with the forced ones
     env_seconds: float
+
+
+class _Ledger:
+    """Links each player's rows, and lays each reward on the last row of the player who gets it."""
+
+    def __init__(self, games: int, config: Config):
+        self.config = config
+        self.size = 0
+        self._latest = np.full((games, config.players), -1)
+        self._links: list[tuple[np.ndarray, np.ndarray]] = []
+        self._payments: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def add_rows(self, games: np.ndarray, players: np.ndarray) -> None:
+        added = self.size + np.arange(len(games))
+        self._links.append((self._latest[games, players], added))
+        self._latest[games, players] = added
+        self.size += len(games)
+
+    def charge(self, games: np.ndarray, players: np.ndarray, amounts: np.ndarray) -> None:
+        sides = self.config.sides
+        pays = np.arange(self.config.players) % sides == players[:, None] % sides
+        shares = np.where(pays, -1, 1 / (sides - 1)) * amounts[:, None]
+        self._payments.append((self._latest[games].ravel(), shares.ravel()))
+
+    def pay(self, rewards: np.ndarray) -> None:
+        paid = rewards != 0
+        self._payments.append((self._latest[paid], rewards[paid] * reward_scale(self.config)))
+
+    def closed(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's reward, and the row that follows it."""
+        # The spare last entry takes what belongs to row -1: that which came before a player's first decision.
+        rewards = np.zeros(self.size + 1, np.float32)
+        following = np.full(self.size + 1, -1)
+        for earners, amounts in self._payments:
+            rewards[earners] += amounts
+        for earlier, later in self._links:
+            following[earlier] = later
+        return rewards[:-1], following[:-1]
 
 
 def dense(config: Config) -> Config:
@@ -52,69 +99,63 @@ def dense(config: Config) -> Config:
 
 def reward_scale(config: Config) -> float:
     """Brings a game's reward to about 1."""
-    return (
-        1
-        if config.reward == "win"
-        else 1 / (config.stake * (TYPICAL_DEAL if config.match == "deal" else TYPICAL_MATCH))
-    )
+    if config.reward == "win":
+        return 1
+    return 1 / (config.stake * (TYPICAL_DEAL if config.match == "deal" else TYPICAL_MATCH))
 
 
-def play(config: Config, seed: int, slots: range, policy: Callable[[Turn], Columns], opponent: Any = None) -> Rollout:
-    """Play one game in each slot. `policy` gives columns of its own, `action` among them.
+def _opponents_actions(opponent: AgentLike, step: Step, rows: np.ndarray, game_keys: np.ndarray) -> np.ndarray:
+    actions = actor_of(opponent)(step.observation[rows], step.action_mask[rows], game_keys[rows] >> 2)
+    return checked_actions(actions, step.action_mask[rows], "the opponent")
 
-    If `toll` is among them too, the mover's side pays that to the others, as a part of the rewards.
-    With an `opponent`, the policy has one side of each game, and each side equally often.
-    """
+
+def play(
+    config: Config, seed: int, slots: range, policy: Callable[[Turn], Decided[Notes]], opponent: AgentLike | None = None
+) -> Rollout[Notes]:
+    """Play one game in each slot. With an `opponent`, the policy has one side of each game, and each equally often."""
     config = dense(config)
     batch = BatchEnv(len(slots), seed, copy=False, autoreset=False, first_slot=slots.start, config=config)
-    step, scale = batch.reset(), reward_scale(config)
     numbers = np.array(slots)
-    game_keys = forks(numbers + (seed_key(seed) >> 1), 0)
-    sides = config.sides
-    latest = np.full((len(slots), config.players), -1)
-    parts: list[Columns] = []
-    links, payments = [], []
-    size = decisions = moves = 0
+    game_keys = fold_in_each(numbers + (seed_key(seed) >> 1), 0)
+    ledger = _Ledger(len(slots), config)
+    answers: list[Decided[Notes]] = []
+    decisions = moves = 0
     env_seconds = 0.0
+    step = batch.reset()
     while not step.terminated.all():
-        masks, live = step.action_mask.view(bool), ~step.terminated
-        actions = masks.argmax(axis=1)
-        choosing = live & (batch.legal_counts() > 1)
+        moves += 1
+        decisions += int((~step.terminated).sum())
+        masks = step.action_mask.view(bool)
+        actions = masks.argmax(axis=1)  # right wherever the move is forced
+        choosing = batch.legal_counts() > 1
         if opponent is not None:
-            theirs = np.flatnonzero(choosing & (step.player % sides != numbers % sides))
+            theirs = np.flatnonzero(choosing & (step.player % config.sides != numbers % config.sides))
             if len(theirs):
-                shown = step.observation[theirs], step.action_mask[theirs], game_keys[theirs] >> 2
-                actions[theirs] = checked_actions(actor_of(opponent)(*shown), masks[theirs], "the opponent")
+                actions[theirs] = _opponents_actions(opponent, step, theirs, game_keys)
             choosing[theirs] = False
-        if len(rows := np.flatnonzero(choosing)):
-            players, observations, shown_masks = step.player[rows], step.observation[rows], masks[rows]
-            keys = forks(game_keys[rows], moves + 1), forks(game_keys[rows] ^ players, 0)
-            parts.append(
-                policy(Turn(observations, shown_masks, numbers[rows], players % sides, batch.games.take(rows), *keys))
+        rows = np.flatnonzero(choosing)
+        if len(rows):
+            players = step.player[rows]
+            turn = Turn(
+                observations=step.observation[rows],
+                masks=masks[rows],
+                slots=numbers[rows],
+                sides=players % config.sides,
+                games=batch.games.take(rows),
+                keys=fold_in_each(game_keys[rows], moves),
+                seat_keys=fold_in_each(game_keys[rows] ^ players, 0),
             )
-            actions[rows] = parts[-1]["action"]
-            added = size + np.arange(len(rows))
-            links.append((latest[rows, players], added))
-            latest[rows, players] = added
-            size += len(rows)
-            if "toll" in parts[-1]:
-                payers = np.arange(config.players) % sides == players[:, None] % sides
-                shares = np.where(payers, -1, 1 / (sides - 1)) * parts[-1]["toll"][:, None]
-                payments.append((latest[rows].ravel(), shares.ravel()))
-        decisions, moves = decisions + int(live.sum()), moves + 1
+            answers.append(decided := policy(turn))
+            actions[rows] = decided.actions
+            ledger.add_rows(rows, players)
+            if decided.kl_penalty is not None:
+                ledger.charge(rows, players, decided.kl_penalty)
         started = time.perf_counter()
         step = batch.step(actions)
         env_seconds += time.perf_counter() - started
-        paid = step.rewards != 0
-        payments.append((latest[paid], step.rewards[paid] * scale))
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
-    # The spare last entry takes what belongs to row -1: that which came before a player's first decision.
-    rewards, following = np.zeros(size + 1, np.float32), np.full(size + 1, -1)
-    for earners, amounts in payments:
-        rewards[earners] += amounts
-    for earlier, later in links:
-        following[earlier] = later
-    return Rollout(columns | {"reward": rewards[:-1], "next": following[:-1]}, decisions, env_seconds)
+        ledger.pay(step.rewards)
+    every: Decided[Any] = stacked(answers) if answers else Decided(np.zeros(0, np.int64), None)
+    return Rollout(every.actions, every.notes, *ledger.closed(), decisions, env_seconds)
 
 
 def split(games: int, chunks: int) -> list[range]:
@@ -122,28 +163,16 @@ def split(games: int, chunks: int) -> list[range]:
     return [range(first, end) for first, end in pairwise(cuts)]
 
 
-def minibatches(order: np.ndarray, size: int) -> np.ndarray:
-    """Parts of about `size` rows, all of one round length so that torch meets few shapes. A few rows are left out."""
-    parts = max(1, round(len(order) / size))
-    length = len(order) // parts
-    length -= length % 64 if length > 256 else 0
-    return order[: parts * length].reshape(parts, length)
-
-
-def rows_of(columns: Columns, rows: np.ndarray) -> Columns:
-    return {name: column.take(rows, 0) for name, column in columns.items()}
-
-
-def joined(rollouts: list[Rollout]) -> Rollout:
+def joined(rollouts: list[Rollout[Notes]]) -> Rollout[Notes]:
     if len(rollouts) == 1:
         return rollouts[0]
-    batches, size = [], 0
-    for columns, *_ in rollouts:
-        if rows := len(columns["next"]):
-            batches.append(columns | {"next": np.where(columns["next"] < 0, -1, columns["next"] + size)})
-            size += rows
-    columns = {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}
-    return Rollout(columns, sum(each.decisions for each in rollouts), sum(each.env_seconds for each in rollouts))
+    parts, size = [], 0
+    for each in [each for each in rollouts if len(each.actions)] or rollouts[:1]:
+        parts.append(each._replace(following=np.where(each.following < 0, -1, each.following + size)))
+        size += len(each.actions)
+    return stacked(parts)._replace(
+        decisions=sum(each.decisions for each in rollouts), env_seconds=sum(each.env_seconds for each in rollouts)
+    )
 
 
 @kernel
@@ -156,9 +185,13 @@ def _advantages(
         out[row] = rewards[row] + ahead - values[row]
 
 
-def advantages(columns: Columns, gae_lambda: float | np.ndarray) -> np.ndarray:
-    """Undiscounted GAE, along each player's own decisions. An array gives the decay on arriving at each row."""
-    if not len(out := np.empty_like(columns["reward"])):
-        return out
-    _advantages(columns["reward"], columns["value"], columns["next"], np.full(len(out), gae_lambda, np.float64), out)
+def advantages(
+    rewards: np.ndarray, values: np.ndarray, following: np.ndarray, gae_lambda: float | np.ndarray
+) -> np.ndarray:
+    """Undiscounted GAE (Schulman et al. 2016), along each player's own decisions.
+
+    A(t) = r(t) + V(t') - V(t) + λ(t') A(t'), where t' follows t. An array gives λ on arriving at each row.
+    """
+    out = np.empty_like(rewards)
+    _advantages(rewards, values, following, np.full(len(out), gae_lambda, np.float64), out)
     return out

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -17,27 +17,36 @@ import numpy as np
 from piquet_agents.evaluation.arena import arena
 from piquet_agents.evaluation.curves import OPPONENTS, Curve, measure
 from piquet_agents.evaluation.exploit import exploit, require_one_deal
-from piquet_agents.evaluation.plots import learning_curve
+from piquet_agents.evaluation.reports.plots import learning_curve
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.workers import Workers
-from piquet_env.errors import Diverged, PiquetError, require
-from piquet_env.files import FileHeld, write_text
-from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, Plan, locked, merged, plan_for, save_plan
+from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
+from piquet_env._support.checks import brief, require
+from piquet_env._support.files import FileHeld, write_text
+from piquet_env.config import Config
+from piquet_env.errors import Diverged, PiquetError
+from piquet_train.algorithms import algorithm_named
+from piquet_train.folder import (
+    CHECKPOINT_FILE,
+    REPORT_FILE,
+    Plan,
+    locked,
+    merged,
+    plan_for,
+    save_plan,
+    with_environment,
+)
 from piquet_train.settings import Settings, read_toml
-from piquet_train.trainer import Trainer
+from piquet_train.trainer import Figures, Trainer
 
-TRAINERS = {
-    "sb3": "Sb3", "ppo": "Ppo", "mmd": "Mmd", "nashpg": "NashPg", "rnad": "Rnad", "nfsp": "Nfsp",
-    "psro": "psro", "escher": "Escher", "judge": "Judge", "coach": "Coach", "cfr": "Cfr",
-}  # fmt: skip
 REPORT_SEED, RESPONDER_SEED = 1_000_002, 2_000_000
 RESPONDER_SAMPLES = 8  # few, as a search of some minutes is short of deals
 
 
 @dataclass
-class Position:
+class Totals:
     """How far a run has come. `seconds` is time spent learning, without checkpoints and the curve."""
 
     iteration: int = 0
@@ -45,14 +54,14 @@ class Position:
     seconds: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
 
-    def progress(self, budget: Settings) -> float:
+    def share_of(self, budget: Settings) -> float:
         by_steps = self.steps / budget.steps if budget.steps else 0
         return max(by_steps, self.seconds / (60 * budget.minutes) if budget.minutes else 0)
 
     def advance(self, trainer: Trainer) -> dict[str, float]:
         """Run one iteration, and give its figures."""
         started = time.perf_counter()
-        steps, figures = trainer.iterate(self.iteration, self.progress(trainer.settings))
+        steps, figures = trainer.iterate(self.iteration, self.share_of(trainer.settings))
         took = time.perf_counter() - started
         self.iteration, self.steps, self.seconds = self.iteration + 1, self.steps + steps, self.seconds + took
         return figures | {"steps_a_second": steps / took}
@@ -86,23 +95,29 @@ def check_measures(plan: Plan) -> None:
         require_one_deal(plan.config)
 
 
+def _status(steps: int, figures: Figures) -> str:
+    means = [f"{name} {value:.3g}" for name, value in figures.items() if not name.endswith("ci95")]
+    return ", ".join([f"{steps:,} steps", *means])
+
+
 class Run:
     def __init__(self, plan: Plan, folder: Path, workers: Workers):
         self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
         check_measures(plan)
-        kind = getattr(require(f"piquet_train.{plan.algorithm}", "train"), TRAINERS[plan.algorithm])
         settings: Any = plan.settings
         begun = (folder / CHECKPOINT_FILE).exists() and (folder / WEIGHTS_FILE).exists()
         if begun and asdict(settings).get("initial_weights"):
             # The file that the run started from may have moved since.
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
-        self.trainer: Trainer = kind(settings, plan.config, workers)
-        self.position = Position()
+        self.trainer = algorithm_named(plan.algorithm).build(settings, plan.config, workers)
+        self.totals = Totals()
         self._held: FileHeld | None = None
+        self._saved_at = 0.0  # in seconds of learning
+        self._on_target = False
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.trainer.finished else self.position.progress(self.settings)
+        return 1.0 if self.trainer.finished else self.totals.share_of(self.settings)
 
     def restore(self) -> None:
         path = self.folder / CHECKPOINT_FILE
@@ -111,7 +126,7 @@ class Run:
         header, tensors = read_tensors(path, "checkpoint")
         try:
             self.trainer.restore(tensors)
-            self.position = Position(**header["position"])
+            self.totals = Totals(**header["position"])
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise PiquetError(f"{path} does not fit the settings in {self.folder}") from None
 
@@ -125,18 +140,19 @@ class Run:
             warnings.warn(str(error), stacklevel=1)
 
     def save(self) -> None:
-        state, at = self.trainer.state(), self.position
+        state, at = self.trainer.state(), self.totals
         if not all(np.isfinite(each).all() for each in state.values() if each.dtype.kind == "f"):
             raise Diverged("a weight")
-        about = {"run": self.plan.plain(), "steps": at.steps, "seconds": at.seconds}
+        about = {"run": self.plan.to_dict(), "steps": at.steps, "seconds": at.seconds}
         self._held = None
+        self._saved_at = at.seconds
         with self._even_if_held():
             write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
         with self._even_if_held():
             self.trainer.export(self.folder / WEIGHTS_FILE, about)
 
     def save_curve(self, finished: bool) -> None:
-        plan, settings, points = self.plan, self.settings, self.position.curve
+        plan, settings, points = self.plan, self.settings, self.totals.curve
         if points:
             budget = settings.steps, settings.minutes
             about = plan.algorithm, settings.seed, plan.config.options(), *budget, plan.distinctive()
@@ -147,7 +163,7 @@ class Run:
 
     def measure(self) -> dict[str, float]:
         """Add a point to the curve, and give its figures."""
-        at, settings, config = self.position, self.settings, self.trainer.config
+        at, settings, config = self.totals, self.settings, self.trainer.config
         agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
         figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
         if settings.responder_minutes and self.progress >= 1:
@@ -164,47 +180,56 @@ class Run:
             at.curve.append(where | figures)
         return figures
 
-    def learn(self, watch: Callable[[float, str], None]) -> bool:
+    def _is_stale(self) -> bool:
+        return self.totals.seconds - self._saved_at >= self.settings.checkpoint_seconds
+
+    def _is_point_due(self, steps_before: int) -> bool:
+        every = self.settings.eval_every
+        if self.progress >= 1:
+            return True
+        return self.totals.steps // every > steps_before // every if every else self._is_stale()
+
+    def _checkpoint(self, with_point: bool) -> Figures:
+        """Save the run, and give the figures of any new point of its curve."""
+        self.trainer.check()
+        measured = self.measure() if with_point else {}
+        self.save()
+        if measured:
+            self._on_target = measured.get("exploitability", np.inf) <= getattr(self.settings, "target", -1)
+            self.save_curve(self.progress >= 1 or self._on_target)
+        return measured
+
+    def learn(self, progress: Progress) -> bool:
         """Train to the end of the budget, or until Ctrl-C; say whether it was interrupted."""
-        at, every, latest = self.position, self.settings.eval_every, ""
+        latest: Figures = {}
         log = require("tensorboard.summary", "train").Writer(str(self.folder / "tensorboard"))
-        with closing(log), _deferred_interrupt() as interrupted:
+        with closing(log), self.trainer.running(), _deferred_interrupt() as interrupted:
             self.save()
             self.save_curve(self.progress >= 1)
-            saved_at, on_target = at.seconds, False
-            while self.progress < 1 and not on_target and not interrupted.is_set():
-                before = at.steps
-                scalars = {f"train/{name}": each for name, each in at.advance(self.trainer).items()}
-                stale = at.seconds - saved_at >= self.settings.checkpoint_seconds
-                due = self.progress >= 1 or (at.steps // every > before // every if every else stale)
-                if due or stale or interrupted.is_set():
-                    self.trainer.check()
-                    measured = self.measure() if due else {}
-                    self.save()
-                    saved_at = at.seconds
-                    if measured:
-                        on_target = measured.get("exploitability", np.inf) <= getattr(self.settings, "target", -1)
-                        self.save_curve(self.progress >= 1 or on_target)
-                        scalars |= {f"arena/{name}": each for name, each in measured.items()}
-                        latest = "".join(
-                            f", {name} {each:.3g}" for name, each in measured.items() if "ci95" not in name
-                        )
-                for name, each in scalars.items():
-                    log.add_scalar(name, each, at.steps)
-                watch(min(1.0, self.progress), f"{at.steps:,} steps{latest}")
+            while self.progress < 1 and not self._on_target and not interrupted.is_set():
+                steps_before = self.totals.steps
+                for name, value in self.totals.advance(self.trainer).items():
+                    log.add_scalar(f"train/{name}", value, self.totals.steps)
+                point_due = self._is_point_due(steps_before)
+                if point_due or self._is_stale() or interrupted.is_set():
+                    measured = self._checkpoint(point_due)
+                    for name, value in measured.items():
+                        log.add_scalar(f"arena/{name}", value, self.totals.steps)
+                    latest = measured or latest
+                progress(min(1.0, self.progress), _status(self.totals.steps, latest))
         if self._held:  # at the last save, so the folder's agent may not be the one trained
             raise self._held
         return interrupted.is_set()
 
     def report(self, interrupted: bool) -> dict[str, Any]:
-        at, weights = self.position, self.folder / WEIGHTS_FILE
+        at, weights = self.totals, self.folder / WEIGHTS_FILE
         report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
         report |= {"seconds": at.seconds, "interrupted": interrupted}
         if at.curve and at.curve[-1].get("decisions", at.curve[-1]["steps"]) == at.steps:
             keys = "exploitability", "value", "lower_bound", "lower_bound_ci95"
             report |= {key: at.curve[-1][key] for key in keys if key in at.curve[-1]}
         if self.settings.report_deals and not interrupted:
-            entrants = {self.plan.algorithm: weights} | {name: name for name in OPPONENTS}
+            entrants: dict[str, Any] = {self.plan.algorithm: weights} | {name: name for name in OPPONENTS}
             if self.workers.remote:
                 entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
             config = self.trainer.config if self.workers.remote else self.plan.config
@@ -214,12 +239,20 @@ class Run:
         return report
 
 
+def _settings_in(config: Config | str | PathLike | None) -> dict[str, Any]:
+    if isinstance(config, str | PathLike):
+        return read_toml(config)
+    if config is not None and not isinstance(config, Config):
+        raise PiquetError(f"config must be a Config or a file of settings, not {brief(config)}")
+    return {} if config is None else {"environment": config}
+
+
 def train(
     algorithm: str,
     out: str | PathLike,
-    config: str | PathLike | None = None,
+    config: Config | str | PathLike | None = None,
     resume: bool = False,
-    watch: Callable[[float, str], None] = lambda progress, status: None,
+    watch: ProgressCallback = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train an agent, as `piquet train` does.
@@ -227,10 +260,10 @@ def train(
     Args:
         algorithm: One of the [trainers](../training.md).
         out: The run's folder.
-        config: A TOML file of settings.
+        config: The game, as a `Config`; or a TOML file of settings.
         resume: Whether to go on from the checkpoint in `out`.
         watch: Called with the fraction done and a line of status.
-        **settings: These override the file. The game's options go in `environment`, as a dict or a `Config`.
+        **settings: These override the file. The game's [options](../environment.md#options) can be among them.
 
     Returns:
         The closing report, as in `report.json`.
@@ -239,7 +272,7 @@ def train(
         PiquetError: A setting is unknown, the folder holds another run, or training has diverged.
     """
     folder = Path(out)
-    given = merged({} if config is None else read_toml(config), settings)
+    given = merged(_settings_in(config), with_environment(settings))
     plan = plan_for(algorithm, folder, given, resume)
     for module in ("tensorboard", "tomli_w", "matplotlib"):
         require(module, "train")
@@ -250,9 +283,9 @@ def train(
             run.restore()
             save_plan(folder, plan)
             try:
-                return run.report(run.learn(watch))
+                return run.report(run.learn(as_progress(watch)))
             except Diverged as error:
                 raise PiquetError(
-                    f"{error}, at iteration {run.position.iteration}; the last good "
+                    f"{error}, at iteration {run.totals.iteration}; the last good "
                     f"checkpoint is kept in {folder}. Try a lower learning rate"
                 ) from None

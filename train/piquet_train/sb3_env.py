@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from piquet_env.by_game import METADATA, ByGame
+from piquet_env._support.by_game import METADATA, ByGame
+from piquet_env.opponents import Opponents
 from piquet_env.render.display import Display
 
 
@@ -28,7 +29,7 @@ class PiquetVecEnv(ByGame, VecEnv):
     def __init__(
         self,
         num_envs: int,
-        opponent: Any = "heuristic",
+        opponent: Opponents = "heuristic",
         seed: int | None = None,
         reward_scale: float = 1,
         **options: Any,
@@ -63,8 +64,8 @@ class PiquetVecEnv(ByGame, VecEnv):
         masks, finished = self.seats.open_mask, np.flatnonzero(over)
         infos = [self._info(masks, slot) | {"TimeLimit.truncated": False} for slot in range(self.num_envs)]
         if len(finished):
-            for slot, seen in zip(finished, self.seats.observation[finished], strict=True):
-                infos[slot]["terminal_observation"] = seen
+            for slot, observation in zip(finished, self.seats.observation[finished], strict=True):
+                infos[slot]["terminal_observation"] = observation
             self.seats.restart(over)
         self._note_resets(finished)
         return self.seats.observation, (rewards * self.reward_scale).astype(np.float32), over, infos

@@ -15,15 +15,14 @@ from piquet_agents.base import Policy
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.neural.agent import network_agent, softened
 from piquet_agents.neural.architecture import Shape
-from piquet_agents.neural.features import featurize
+from piquet_env._support.checks import as_array, check_float
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.engine.state import blank_game
-from piquet_env.errors import PiquetError, as_array, real
+from piquet_env.errors import PiquetError
 from piquet_env.view import checked_observations
-from piquet_train.choices import Choices, on_device
-from piquet_train.model import Network, scores_of
-from piquet_train.network import padded
+from piquet_train.networks.contract import Network
+from piquet_train.networks.distribution import MaskedDistribution
+from piquet_train.networks.suit import SuitNetwork
 
 
 class PiquetPolicy(MaskableActorCriticPolicy):
@@ -66,50 +65,51 @@ class PiquetPolicy(MaskableActorCriticPolicy):
         if not fits or (carried is not None and Config.of(**carried).pack != config.pack):
             raise PiquetError("give PiquetPolicy the environment's options: policy_kwargs={'options': {...}}")
         self._ours = {"options": options, "shape": shape, "precision": precision}
-        self._shape, self._blank = Shape(**(shape or {}) | {"seats": config.seats}), blank_game(config)
+        self._shape = Shape(**(shape or {}) | {"seats": config.seats})
         super().__init__(observation_space, action_space, lr_schedule, **named)
 
     def _build(self, lr_schedule: Any) -> None:
-        self.network = Network(self._shape, str(self._ours["precision"]))
+        module = SuitNetwork.shaped(self.config, self._shape)
+        self.network = torch.nn.ModuleDict({"layers": module})  # as saved models name its weights
+        self.wrapped = Network(module, self.config, str(self._ours["precision"]))
         self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._ours
 
-    def _run(self, observations: Any, action_masks: Any) -> tuple[Choices, Tensor]:
+    def _run(self, observations: Any, action_masks: Any) -> tuple[MaskedDistribution, Tensor]:
         if action_masks is None:
             raise PiquetError("PiquetPolicy needs action_masks")
-        seen = checked_observations(observations.cpu().numpy(), self.config)
+        observation = checked_observations(observations.cpu().numpy(), self.config)
         masks = (
             action_masks.cpu().numpy() if isinstance(action_masks, Tensor) else as_array("action masks", action_masks)
         ) > 0
-        if masks.size != len(seen) * self.config.num_actions:
-            raise PiquetError(f"action masks must have shape ({len(seen)}, {self.config.num_actions})")
-        masks = np.ascontiguousarray(masks.reshape(len(seen), -1))
-        features = featurize(seen, masks, self._blank)
-        output = self.network(padded(features.suits, self.device), padded(features.globals_, self.device))
-        scores, allowed = scores_of(output)[: len(seen)], torch.as_tensor(masks, device=self.device)
-        choices = Choices.with_sets(scores, on_device(features, self.device), self.config.pack_name, allowed)
-        return choices, self.network.value(output)[: len(seen), None]
+        if masks.size != len(observation) * self.config.num_actions:
+            raise PiquetError(f"action masks must have shape ({len(observation)}, {self.config.num_actions})")
+        masks = np.ascontiguousarray(masks.reshape(len(observation), -1))
+        inputs = self.wrapped.encode(observation, masks)
+        scores, values, _ = self.wrapped.outputs(inputs)
+        legal, slots, allowed = map(self.wrapped.tensor, (inputs.legal, inputs.slots, masks))
+        return MaskedDistribution.with_sets(scores, legal, slots, self.config.pack_name, allowed), values[:, None]
 
-    def _choose(self, choices: Choices, deterministic: bool) -> Tensor:
+    def _choose(self, policy: MaskedDistribution, deterministic: bool) -> Tensor:
         if deterministic:
-            return choices.best()
-        return torch.as_tensor(choices.sample(torch.randint(2**63 - 1, (choices.size,)).numpy()), device=self.device)
+            return policy.best()
+        return torch.as_tensor(policy.sample(torch.randint(2**63 - 1, (policy.size,)).numpy()), device=self.device)
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        choices, values = self._run(obs, action_masks)
-        actions = self._choose(choices, deterministic)
-        return actions, values, choices.log_prob(actions)
+        policy, values = self._run(obs, action_masks)
+        actions = self._choose(policy, deterministic)
+        return actions, values, policy.log_prob(actions)
 
     def _predict(self, observation: Any, deterministic: bool = False, action_masks: Any = None) -> Tensor:  # type: ignore[override]
         return self._choose(self._run(observation, action_masks)[0], deterministic)
 
     def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
-        choices, values = self._run(obs, action_masks)
-        return values, choices.log_prob(actions), choices.entropy()
+        policy, values = self._run(obs, action_masks)
+        return values, policy.log_prob(actions), policy.entropy()
 
     def predict_values(self, obs: Any) -> Tensor:
         # SB3 passes no mask here, which costs the critic only its hint of the best legal call.
@@ -125,7 +125,7 @@ class PiquetPolicy(MaskableActorCriticPolicy):
 class _AnyPolicy(Policy):
     def __init__(self, config: Config, seed: int | None, policy: Any, temperature: float):
         super().__init__(config, seed)
-        self.sb3, self.temperature = policy, real("temperature", temperature)
+        self.sb3, self.temperature = policy, check_float("temperature", temperature)
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         with torch.no_grad():
@@ -156,5 +156,7 @@ def load_zip(path: Path, config: Config, seed: int | None, temperature: float) -
     if not fits or known.pack_name != config.pack_name:
         raise PiquetError(f"{path} was not trained for the {config.pack_name} pack")
     if ours and policy.config.pack_name == config.pack_name:
-        return network_agent(config, trained.discard, policy.network.shape, policy.network.weights(), seed, temperature)
+        return network_agent(
+            config, trained.discard, policy.wrapped.module.shape, policy.wrapped.state(), seed, temperature
+        )
     return in_mode(_AnyPolicy(trained, seed, policy, temperature), config)

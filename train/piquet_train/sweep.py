@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from dataclasses import fields
 from fnmatch import fnmatchcase
 from itertools import product
 from math import prod
@@ -15,18 +14,20 @@ from typing import Any
 from piquet_agents.evaluation.curves import CURVE_FILE
 from piquet_agents.loading import WEIGHTS_FILE
 from piquet_agents.workers import Processes, Workers
-from piquet_env.errors import PiquetError, brief, one_of, unknown
-from piquet_env.files import replacing, write_text
+from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env._support.checks import brief, check_choice
+from piquet_env._support.files import replacing, write_text
+from piquet_env.errors import PiquetError
+from piquet_train.algorithms import SHIPPED, algorithm_named
 from piquet_train.folder import REPORT_FILE, SETTINGS_FILE, Plan, merged, plan_for
 from piquet_train.run import check_measures, train
-from piquet_train.settings import SETTINGS, read_toml
+from piquet_train.settings import read_toml
 
 BASELINES_FILE = Path(__file__).with_name("baselines.toml")
 ERROR_FILE = "error.txt"
 MOST_RUNS = 10_000
 _PLURALS = {"algorithms": "algorithm", "seeds": "seed"}
 _SENT_BACK = (SETTINGS_FILE, WEIGHTS_FILE, CURVE_FILE, "curve.png", REPORT_FILE)
-_NAMES = {each.name for kind in SETTINGS.values() for each in fields(kind)}
 
 
 def _table(what: str, value: Any) -> dict[str, Any]:
@@ -51,11 +52,9 @@ def _runs_in(group: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]
     """Each run's name, algorithm and settings. A name has the settings that vary."""
     if "algorithm" not in group:
         raise PiquetError('a sweep needs its algorithms, as in: algorithms = ["ppo", "mmd"]')
-    algorithms = [one_of("algorithm", each, SETTINGS) for each in _axis("algorithms", group.pop("algorithm"))]
+    algorithms = [check_choice("algorithm", each, SHIPPED) for each in _axis("algorithms", group.pop("algorithm"))]
     prefix = f"{_word(group.pop('name')).strip('.')}/".lstrip("/") if "name" in group else ""
-    own = {name: _table(f"[{name}]", group.pop(name)) for name in SETTINGS if name in group}
-    for name in group.keys() - _NAMES - {"environment"}:
-        raise unknown("setting", name, sorted(_NAMES))
+    own = {name: _table(f"[{name}]", group.pop(name)) for name in SHIPPED if name in group}
     for algorithm in algorithms:
         settings = merged({"seed": 0}, group, own.get(algorithm, {}))
         options = settings.pop("environment")
@@ -80,7 +79,10 @@ def planned(path: str | PathLike) -> dict[str, tuple[str, dict[str, Any]]]:
                 raise PiquetError(f"two runs would be called {name}: give each group a name, and list a value once")
             if len(runs) == MOST_RUNS:
                 raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
-            runs[name] = algorithm, ({"threads": 1} if hasattr(SETTINGS[algorithm], "threads") else {}) | given
+            runs[name] = (
+                algorithm,
+                ({"threads": 1} if hasattr(algorithm_named(algorithm).Settings, "threads") else {}) | given,
+            )
             try:
                 check_measures(Plan.of(algorithm, given))
             except PiquetError as error:
@@ -131,7 +133,7 @@ def sweep(
     out: str | PathLike,
     only: Sequence[str] = (),
     workers: Workers | None = None,
-    watch: Callable[[float, str], None] = lambda progress, status: None,
+    watch: ProgressCallback = None,
 ) -> dict[str, Any]:
     """Train every run of a [sweep file](../comparing.md#many-runs), as `piquet sweep` does.
 
@@ -150,14 +152,14 @@ def sweep(
     Raises:
         PiquetError: The file is wrong, or the folder holds runs with other settings. Nothing has been started.
     """
-    every = planned(file)
+    every, progress = planned(file), as_progress(watch)
     runs = {name: each for name, each in every.items() if any(fnmatchcase(name, pattern) for pattern in only or "*")}
     if not runs:
         raise PiquetError(f"no run's name matches {' or '.join(only)}: they are like {next(iter(every))}")
     skipped = [name for name, each in runs.items() if _is_finished(Path(out, name), *each)]
     left = [name for name in runs if name not in skipped]
     result: dict[str, Any] = {"piquet_sweep": 1, "out": str(out), "trained": [], "skipped": skipped, "failed": {}}
-    watch(len(skipped) / len(runs), f"{len(left)} runs to go")
+    progress(len(skipped) / len(runs), f"{len(left)} runs to go")
     with Processes() as local:
         for number, outcome in (workers or local).outcomes(
             _run, [(Path(out, name).absolute(), *runs[name]) for name in left]
@@ -167,5 +169,5 @@ def sweep(
             else:
                 result["trained"].append(left[number])
             done = len(skipped) + len(result["trained"]) + len(result["failed"])
-            watch(done / len(runs), f"{len(runs) - done} runs to go, {len(result['failed'])} failed")
+            progress(done / len(runs), f"{len(runs) - done} runs to go, {len(result['failed'])} failed")
     return result

@@ -1,9 +1,10 @@
 """What a run asks of an algorithm."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -12,31 +13,74 @@ from piquet_agents.storage import Tensors
 from piquet_agents.threads import cores, in_threads
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.opponents import SupportsAct
 from piquet_train.rollout import split
+from piquet_train.settings import Settings as RunSettings
+
+Figures = dict[str, float]
+AVERAGE_FILE = "average.safetensors"
 
 
-class Trainer:
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(f"{prefix}/"): each for name, each in tensors.items() if name.startswith(f"{prefix}/")}
+
+
+class Stateful(Protocol):
+    """A part of a checkpoint."""
+
+    def state(self) -> Tensors: ...
+
+    def restore(self, state: Tensors) -> None: ...
+
+
+class Composite:
+    """Its state is that of its named parts."""
+
+    def parts(self) -> dict[str, Stateful]:
+        return {}
+
+    def state(self) -> Tensors:
+        state: Tensors = {}
+        for name, part in self.parts().items():
+            state |= prefixed(name, part.state())
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        for name, part in self.parts().items():
+            part.restore(under(name, state))
+
+
+class Trainer(Composite):
     """An iteration depends only on the settings, its number and `state()`, so a resumed run repeats it exactly."""
 
+    Settings: ClassVar[type[RunSettings]] = RunSettings
     finished = False  # set when there is nothing left to learn
 
     def __init__(self, settings: Any, config: Config, workers: Workers):
-        self.settings, self.config, self.workers = settings, config, workers
+        self.settings = settings
+        self.config = config
+        self.workers = workers
 
-    def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
+    @classmethod
+    def build(cls, settings: Any, config: Config, workers: Workers) -> "Trainer":
+        return cls(settings, config, workers)
+
+    def running(self) -> AbstractContextManager:
+        """What the process needs while this trains. It is undone afterwards."""
+        return nullcontext()
+
+    def iterate(self, iteration: int, progress: float) -> tuple[int, Figures]:
         """Learn a little; give the steps taken and figures to log. `progress` runs from 0 to 1."""
         raise NotImplementedError
 
     def check(self) -> None:
         """Raise `Diverged` if the agent has become unfit to save."""
 
-    def state(self) -> Tensors:
-        raise NotImplementedError
-
-    def restore(self, state: Tensors) -> None:
-        raise NotImplementedError
-
-    def agent(self) -> Any:
+    def agent(self) -> SupportsAct:
         """The agent as it now is."""
         raise NotImplementedError
 
@@ -66,11 +110,3 @@ class Trainer:
         """Of 128 bits, so no training deal comes from a seed that anyone would type for a test."""
         words = np.random.SeedSequence([self.settings.seed, iteration]).generate_state(2, np.uint64)
         return int(words[0]) << 64 | int(words[1])
-
-
-def prefixed(prefix: str, tensors: Tensors) -> Tensors:
-    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
-
-
-def under(prefix: str, tensors: Tensors) -> Tensors:
-    return {name.removeprefix(f"{prefix}/"): each for name, each in tensors.items() if name.startswith(f"{prefix}/")}

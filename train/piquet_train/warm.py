@@ -23,8 +23,9 @@ from piquet_agents.play.advice import advise
 from piquet_agents.play.story import Story
 from piquet_agents.workers import Processes
 from piquet_env import BatchEnv, Config, Record, State
+from piquet_env._compile import kernel_cache
+from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env.config import VARIANTS
-from piquet_env.engine import kernel_cache
 from piquet_env.engine.state import PLAY
 from piquet_env.errors import PiquetError
 from piquet_env.render.replay import replay
@@ -45,7 +46,7 @@ def _game(variant: str) -> None:
     batch.step(batch.reset().action_mask.argmax(axis=1))
     batch.legal_counts()
     arena(["heuristic", "random"], 1, config=config)
-    if not config.accounts:
+    if not config.is_round_table:
         Seats(1, "random", config=config).reset()
     batch.action_space.sample(np.ones(config.num_actions, np.int8))
     if importlib.util.find_spec("jax"):
@@ -118,7 +119,7 @@ def _files_used(job: Callable[[], None]) -> set[Path]:
     return kernel_cache.used
 
 
-def warm(processes: int = 0, progress: Callable[[float], None] = lambda done: None) -> list[Path]:
+def warm(processes: int = 0, progress: ProgressCallback = None) -> list[Path]:
     """Compile all that is not yet cached, in this many processes or one a core, and give the cache's files."""
     jobs: list[Callable[[], None]] = [_search, _respond, *(partial(_game, variant) for variant in VARIANTS), _exact]
     jobs += [partial(_networks, variant) for variant in VARIANTS[:3] if _can_train()]
@@ -126,5 +127,5 @@ def warm(processes: int = 0, progress: Callable[[float], None] = lambda done: No
     with Processes(processes) as workers:
         for done, used in enumerate(workers.map(_files_used, ((job,) for job in jobs)), start=1):
             files |= used
-            progress(done / len(jobs))
+            as_progress(progress)(done / len(jobs))
     return sorted(files)

@@ -3,7 +3,6 @@
 import copy
 import math
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,14 @@ from piquet_agents.belief.deduction import CLUE, SINKS, card_chances, open_place
 from piquet_agents.belief.legal_actions import adds_up
 from piquet_agents.belief.observation import ASKED_DISCARD, NOT_ASKED, entry, plane, question
 from piquet_agents.belief.sampled_games import Worlds, imagine
+from piquet_env._support.checks import as_array, brief, check_bool, check_int
+from piquet_env._support.memory import require_memory
 from piquet_env.cards import ALL_CARDS
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, fraction, seed_key
-from piquet_env.engine.state import Game, blank_game, blank_games
-from piquet_env.errors import PiquetError, as_array, brief, flag, whole
-from piquet_env.layout import ROUNDS, SEAT
-from piquet_env.memory import require_memory
+from piquet_env.engine.chance import fold_in, fraction, seed_key
+from piquet_env.engine.layout import ROUNDS, SEAT
+from piquet_env.engine.state import Game, blank_game
+from piquet_env.errors import PiquetError
 from piquet_env.state import State
 from piquet_env.view import checked_observations
 
@@ -48,44 +48,28 @@ class Belief:
     def __init__(self, observation: Any, weighted: bool = True, **options: Any):
         config = Config.of(**options)
         config.require_two_players("a belief")
-        seen = checked_observations(observation, config, batch=False).copy()
-        self._set_up(seen, config, flag("weighted", weighted))
-        if not adds_up(seen, self.blank):
+        observation = checked_observations(observation, config, batch=False).copy()
+        self._set_up(observation, config, check_bool("weighted", weighted))
+        if not adds_up(observation, self.blank):
             raise Impossible
 
-    @classmethod
-    def of(cls, seen: np.ndarray, config: Config, rules: Any = None, weighted: bool = True) -> "Belief":
-        """The same as `Belief(seen, weighted, config=config)`.
-
-        Args:
-            seen: The observation.
-            config: The game's options.
-            rules: Not used.
-            weighted: As for `Belief`.
-
-        Returns:
-            The belief.
-        """
-        return cls(seen, weighted, config=config)
-
-    def _set_up(self, seen: np.ndarray, config: Config, weighted: bool) -> None:
-        self.seen, self.config, self.blank, self.weighted = seen, config, blank_game(config), weighted
+    def _set_up(self, observation: np.ndarray, config: Config, weighted: bool) -> None:
+        self.observation, self.config, self.blank, self.weighted = observation, config, blank_game(config), weighted
         self._sinks = SINKS if weighted else 1.0
+        self._found: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
-    def rules(self) -> np.ndarray:
-        """The options, as an array of one engine record."""
-        return blank_games(self.config)
-
-    @cached_property
     def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
-        hands, weights = possible_hands(self.seen, self.blank, self._sinks, self.weighted)
-        return hands, weights / weights.sum()
+        # Not a cached_property, which in Python 3.11 has one lock for all beliefs, and so for all threads.
+        if self._found is None:
+            hands, weights = possible_hands(self.observation, self.blank, self._sinks, self.weighted)
+            self._found = hands, weights / weights.sum()
+        return self._found
 
     @property
     def hands(self) -> np.ndarray:
         """The cards that he may now hold: a bit mask for each possibility, which `cards_in` lists."""
-        return self._weighed[0] & ~plane(self.seen, 1, SEAT.played)
+        return self._weighed[0] & ~plane(self.observation, 1, SEAT.played)
 
     @property
     def weights(self) -> np.ndarray:
@@ -109,7 +93,7 @@ class Belief:
         Returns:
             Indices of `hands`.
         """
-        return spaced(self.weights, whole("n", n), whole("key", key, 0, _LARGEST_KEY))
+        return systematic_sample(self.weights, check_int("n", n), check_int("key", key, 0, _LARGEST_KEY))
 
     def worlds(self, n: int, key: int, which: np.ndarray | None = None) -> Worlds:
         """Sample games as the engine's records, for compiled search. `sample_states` gives them as `State`s.
@@ -125,11 +109,11 @@ class Belief:
         Raises:
             PiquetError: An index is out of range, or no game gives the observation.
         """
-        n, key = whole("n", n), whole("key", key, 0, _LARGEST_KEY)
+        n, key = check_int("n", n), check_int("key", key, 0, _LARGEST_KEY)
         require_memory(n * _BYTES_A_WORLD, f"a sample of {n:,} games", "ask for fewer")
         if which is not None:
             hands = self._chosen(which)
-        elif self.weighted and question(self.seen) <= ASKED_DISCARD:
+        elif self.weighted and question(self.observation) <= ASKED_DISCARD:
             hands = np.zeros(n, np.int64)
         else:
             hands = np.random.default_rng(key).permutation(self._weighed[0][self.spread(n, key)])
@@ -161,7 +145,14 @@ class Belief:
     def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
         worlds = Worlds.blank(self.config, len(hands))
         return worlds, imagine(
-            self.seen, hands, self.weighted, self._sinks, key, np.zeros(ROUNDS, CLUE), self.seen.copy(), *worlds
+            self.observation,
+            hands,
+            self.weighted,
+            self._sinks,
+            key,
+            np.zeros(ROUNDS, CLUE),
+            self.observation.copy(),
+            *worlds,
         )
 
     def holding(self, cards: int) -> "Belief":
@@ -176,14 +167,14 @@ class Belief:
         Raises:
             PiquetError: He cannot hold them.
         """
-        cards = whole("a mask of cards", cards, 0, ALL_CARDS)
+        cards = check_int("a mask of cards", cards, 0, ALL_CARDS)
         return self._only(self.hands & cards == cards)
 
     def _only(self, fits: np.ndarray) -> "Belief":
         narrower = copy.copy(self)
         if not fits.any():
             raise Impossible
-        narrower.__dict__["_weighed"] = self._weighed[0][fits], self.weights[fits] / self.weights[fits].sum()
+        narrower._found = self._weighed[0][fits], self.weights[fits] / self.weights[fits].sum()
         return narrower
 
     def sample_states(self, n: int, seed: int | None = 0) -> list[State]:
@@ -199,9 +190,9 @@ class Belief:
         Raises:
             PiquetError: No game gives the observation.
         """
-        n, key = whole("n", n, 0, 10**6), seed_key(seed)
+        n, key = check_int("n", n, 0, 10**6), seed_key(seed)
         generator = np.random.default_rng(key)
-        if question(self.seen) != NOT_ASKED:
+        if question(self.observation) != NOT_ASKED:
             return self._states(self.worlds(n, key, generator.choice(len(self.weights), n, p=self.weights)))
         # Off turn, a hand fits only if it gives the other player the decision that he is being asked for.
         states: list[State] = []
@@ -209,7 +200,7 @@ class Belief:
             if len(states) == n:
                 return states
             with suppress(Impossible):
-                states += self._states(self.worlds(1, fork(key, attempt), np.array([which])))
+                states += self._states(self.worlds(1, fold_in(key, attempt), np.array([which])))
         raise Impossible
 
     def _states(self, worlds: Worlds) -> list[State]:
@@ -221,24 +212,24 @@ class Belief:
         ]
 
 
-def possible_hands(seen: np.ndarray, blank: Game, sinks: float, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
+def possible_hands(observation: np.ndarray, blank: Game, sinks: float, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
     """His hands as they were after the exchange, and their weights, which are not normalised."""
-    places, needed = open_places(seen, blank)
+    places, needed = open_places(observation, blank)
     capacity = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
-    if not 0 < capacity <= _MOST_HANDS or not any(entry(seen, who, SEAT.elder) for who in range(2)):
+    if not 0 < capacity <= _MOST_HANDS or not any(entry(observation, who, SEAT.elder) for who in range(2)):
         raise Impossible
     hands, weights = np.empty(capacity, np.int64), np.empty(capacity)
     clues = np.zeros(ROUNDS, CLUE)
-    found = weigh_hands(seen, blank, clues, sinks, weighted, np.empty(8), hands, weights)
+    found = weigh_hands(observation, blank, clues, sinks, weighted, np.empty(8), hands, weights)
     if not found:
         raise Impossible
     return hands[:found], weights[:found]
 
 
-def belief_from(seen: np.ndarray, config: Config, weighted: bool) -> Belief:
+def belief_from(observation: np.ndarray, config: Config, weighted: bool) -> Belief:
     """From an observation that is already checked, or is only a draft."""
     belief = Belief.__new__(Belief)
-    belief._set_up(seen, config, weighted)
+    belief._set_up(observation, config, weighted)
     return belief
 
 
@@ -247,10 +238,18 @@ def agreeing(belief: Belief, other: Belief) -> Belief:
     return belief._only(np.isin(belief.hands, other.hands))
 
 
-def spaced(weights: np.ndarray, n: int, key: int) -> np.ndarray:
+def systematic_sample(weights: np.ndarray, n: int, key: int) -> np.ndarray:
     """Systematic resampling: `n` indices, in order."""
-    marks = (np.arange(n) + fraction(fork(key, 0))) / n
+    marks = (np.arange(n) + fraction(fold_in(key, 0))) / n
     return np.minimum(np.searchsorted(np.cumsum(weights), marks, side="right"), len(weights) - 1)
+
+
+def resampled(weights: np.ndarray, most: int, key: int) -> tuple[np.ndarray, np.ndarray]:
+    """Indices of at most `most` entries, and weights by which they stand for all. The weights sum to one."""
+    if len(weights) <= most:
+        return np.arange(len(weights)), weights
+    which, repeats = np.unique(systematic_sample(weights, most, key), return_counts=True)
+    return which, repeats / most
 
 
 def sample_states(observation: Any, n: int, seed: int | None = 0, weighted: bool = True, **options: Any) -> list[State]:

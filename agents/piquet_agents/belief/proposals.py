@@ -13,14 +13,14 @@ from piquet_agents.belief.deduction import (
 )
 from piquet_agents.belief.observation import entry, own_seat
 from piquet_agents.belief.sampled_games import Worlds, replay_with
+from piquet_env._compile.jit import kernel
 from piquet_env.cards import CardMask
 from piquet_env.config import Config
 from piquet_env.engine.bits import bit, count, nth
-from piquet_env.engine.chance import fork, fraction
+from piquet_env.engine.chance import fold_in, fraction
 from piquet_env.engine.holdings import point_suit
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import ROUNDS, SEAT
 from piquet_env.engine.state import ELDER, Game, blank_game
-from piquet_env.layout import ROUNDS, SEAT
 
 POWER = 0.9  # flattens the proposals, whose model of an opponent is only a rule of thumb
 
@@ -45,14 +45,14 @@ def _draw_subset(
     subset, chance = 0, 1 / sums[length, size]
     for place in range(length - 1, -1, -1):
         left = size - count(subset)
-        if left and fraction(fork(key, place)) * sums[place + 1, left] >= sums[place, left]:
+        if left and fraction(fold_in(key, place)) * sums[place + 1, left] >= sums[place, left]:
             subset, chance = subset | bit(nth(cards, place)), chance * sums[place, -1]
     return subset, chance
 
 
 @kernel
 def _propose(
-    seen: np.ndarray,
+    observation: np.ndarray,
     blank: Game,
     hands: np.ndarray,
     key: int,
@@ -63,22 +63,28 @@ def _propose(
     weights: np.ndarray,
 ) -> None:
     """A game for each of his hands. Its weight is divided by the chance of its exchange, or is 0 if it cannot be."""
-    read_clues(seen, blank, clues)
-    pool, draws, elder = unplaced(seen, blank), entry(seen, 1, SEAT.draws), own_seat(seen, blank) != ELDER
+    read_clues(observation, blank, clues)
+    pool, draws, elder = (
+        unplaced(observation, blank),
+        entry(observation, 1, SEAT.draws),
+        own_seat(observation, blank) != ELDER,
+    )
     for row in range(len(hands)):
-        hand, own_key = hands[row], fork(key, row)
-        known = must_have_drawn(hand, seen)
+        hand, own_key = hands[row], fold_in(key, row)
+        known = must_have_drawn(hand, observation)
         out, first = _draw_subset(
-            may_have_discarded(hand, seen, pool), draws, False, hand, elder, fork(own_key, 4), sums
+            may_have_discarded(hand, observation, pool), draws, False, hand, elder, fold_in(own_key, 4), sums
         )
-        drawn, second = _draw_subset(hand & ~known, draws - count(known), True, hand, elder, fork(own_key, 5), sums)
+        drawn, second = _draw_subset(hand & ~known, draws - count(known), True, hand, elder, fold_in(own_key, 5), sums)
         his, script = (hand, out, known | drawn), worlds.packs[row : row + 1]
-        fits = replay_with(worlds.games[row], seen, his, clues, SINKS, own_key, script, worlds.moves[row], scratch)
+        fits = replay_with(
+            worlds.games[row], observation, his, clues, SINKS, own_key, script, worlds.moves[row], scratch
+        )
         weights[row] = weights[row] / (first * second) if fits else 0.0
 
 
-def proposed(seen: np.ndarray, config: Config, hands: np.ndarray, weights: np.ndarray, key: int) -> Worlds:
+def proposed(observation: np.ndarray, config: Config, hands: np.ndarray, weights: np.ndarray, key: int) -> Worlds:
     """A game for each of his hands after the exchange. It changes `weights` as `_propose` says."""
-    worlds, buffers = Worlds.blank(config, len(hands)), (np.zeros(ROUNDS, CLUE), np.empty((33, 10)), seen.copy())
-    _propose(seen, blank_game(config), hands, key, *buffers, worlds, weights)
+    worlds, buffers = Worlds.blank(config, len(hands)), (np.zeros(ROUNDS, CLUE), np.empty((33, 10)), observation.copy())
+    _propose(observation, blank_game(config), hands, key, *buffers, worlds, weights)
     return worlds

@@ -28,14 +28,15 @@ from piquet_agents.belief.observation import (
     question,
 )
 from piquet_agents.heuristic import choose_discards
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
 from piquet_env.cards import COURT_CARDS, CardMask
 from piquet_env.config import Config
 from piquet_env.engine.bits import bit, count, gather, lowest, nth, wide
-from piquet_env.engine.chance import below, fork, fraction
+from piquet_env.engine.chance import below, fold_in, fraction
 from piquet_env.engine.declare import rounds_of
 from piquet_env.engine.holdings import first_call, point_suit
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.retrace import UNKNOWN, discard_move
 from piquet_env.engine.state import (
@@ -49,7 +50,6 @@ from piquet_env.engine.state import (
     blank_games,
 )
 from piquet_env.engine.step import apply, begin, count_legal, is_legal
-from piquet_env.layout import OWN, SEAT
 
 MOST_MOVES = 64  # in one deal
 
@@ -76,7 +76,7 @@ class Earlier(NamedTuple):
 def _some(cards: CardMask, size: int, key: int) -> CardMask:
     chosen = 0
     for draw in range(min(size, count(cards))):
-        chosen |= bit(nth(cards & ~chosen, below(fork(key, draw), count(cards & ~chosen))))
+        chosen |= bit(nth(cards & ~chosen, below(fold_in(key, draw), count(cards & ~chosen))))
     return chosen
 
 
@@ -90,7 +90,7 @@ def _likely(cards: CardMask, size: int, kept: bool, hand: CardMask, elder: bool,
             chance = discard_chance(lowest(left), hand, point, elder)
             odds = 1 / (1 - chance) if kept else chance
             total += odds
-            if fraction(fork(key, 32 * draw + lowest(left))) * total < odds:
+            if fraction(fold_in(key, 32 * draw + lowest(left))) * total < odds:
                 pick = lowest(left)
             left &= left - 1
         chosen |= bit(pick)
@@ -98,23 +98,25 @@ def _likely(cards: CardMask, size: int, kept: bool, hand: CardMask, elder: bool,
 
 
 @kernel
-def _his_exchange(seen: np.ndarray, blank: Game, hand: CardMask, weighted: bool, key: int) -> tuple[CardMask, CardMask]:
+def _his_exchange(
+    observation: np.ndarray, blank: Game, hand: CardMask, weighted: bool, key: int
+) -> tuple[CardMask, CardMask]:
     """His discards and his draws, given the hand that he ended with."""
-    draws, elder = entry(seen, 1, SEAT.draws), own_seat(seen, blank) != ELDER
-    drawn, out = must_have_drawn(hand, seen), may_have_discarded(hand, seen, unplaced(seen, blank))
+    draws, elder = entry(observation, 1, SEAT.draws), own_seat(observation, blank) != ELDER
+    drawn, out = must_have_drawn(hand, observation), may_have_discarded(hand, observation, unplaced(observation, blank))
     if weighted:
-        drawn |= _likely(hand & ~drawn, draws - count(drawn), True, hand, elder, fork(key, 0))
-        return _likely(out, draws, False, hand, elder, fork(key, 1)), drawn
-    return _some(out, draws, fork(key, 1)), drawn | _some(hand & ~drawn, draws - count(drawn), fork(key, 0))
+        drawn |= _likely(hand & ~drawn, draws - count(drawn), True, hand, elder, fold_in(key, 0))
+        return _likely(out, draws, False, hand, elder, fold_in(key, 1)), drawn
+    return _some(out, draws, fold_in(key, 1)), drawn | _some(hand & ~drawn, draws - count(drawn), fold_in(key, 0))
 
 
 @kernel
-def _dealt_afresh(seen: np.ndarray, blank: Game, key: int) -> tuple[CardMask, CardMask, CardMask]:
+def _dealt_afresh(observation: np.ndarray, blank: Game, key: int) -> tuple[CardMask, CardMask, CardMask]:
     """His hand, discards and draws before anything is called: deal to him, and let him exchange sensibly."""
-    pool, draws = unplaced(seen, blank), entry(seen, 1, SEAT.draws)
-    barred = COURT_CARDS if entry(seen, 1, SEAT.carte_blanche) else 0
-    dealt = _some(pool & ~barred, wide(blank.hand_size), fork(key, 0))
-    out, drawn = choose_discards(dealt, 0, draws, draws, True), _some(pool & ~dealt, draws, fork(key, 1))
+    pool, draws = unplaced(observation, blank), entry(observation, 1, SEAT.draws)
+    barred = COURT_CARDS if entry(observation, 1, SEAT.carte_blanche) else 0
+    dealt = _some(pool & ~barred, wide(blank.hand_size), fold_in(key, 0))
+    out, drawn = choose_discards(dealt, 0, draws, draws, True), _some(pool & ~dealt, draws, fold_in(key, 1))
     return dealt & ~out | drawn, out, drawn
 
 
@@ -122,18 +124,22 @@ def _dealt_afresh(seen: np.ndarray, blank: Game, key: int) -> tuple[CardMask, Ca
 def _lay(pack: np.ndarray, at: int, cards: CardMask, key: int) -> int:
     """Put cards into the pack, shuffled unless the key is 0."""
     while cards and at < 32:
-        pack[at] = nth(cards, below(fork(key, at), count(cards))) if key else lowest(cards)
+        pack[at] = nth(cards, below(fold_in(key, at), count(cards))) if key else lowest(cards)
         cards &= ~bit(pack[at])
         at += 1
     return at
 
 
 @kernel
-def _stack_pack(seen: np.ndarray, blank: Game, dealt: CardMask, drawn: CardMask, key: int, pack: np.ndarray) -> None:
-    my_drawn = gather(seen, OWN.drawn)
-    mine = (gather(seen, OWN.hand) | gather(seen, OWN.discards) | plane(seen, 0, SEAT.played)) & ~my_drawn
-    peeked, taken = gather(seen, OWN.peeked), gather(seen, OWN.peeked_taken)
-    if own_seat(seen, blank) == ELDER:
+def _stack_pack(
+    observation: np.ndarray, blank: Game, dealt: CardMask, drawn: CardMask, key: int, pack: np.ndarray
+) -> None:
+    my_drawn = gather(observation, OWN.drawn)
+    mine = (
+        gather(observation, OWN.hand) | gather(observation, OWN.discards) | plane(observation, 0, SEAT.played)
+    ) & ~my_drawn
+    peeked, taken = gather(observation, OWN.peeked), gather(observation, OWN.peeked_taken)
+    if own_seat(observation, blank) == ELDER:
         groups = (mine, dealt, my_drawn, taken, drawn & ~taken, peeked & ~taken)
     else:
         groups = (dealt, mine, drawn, my_drawn, 0, 0)
@@ -146,35 +152,39 @@ def _stack_pack(seen: np.ndarray, blank: Game, dealt: CardMask, drawn: CardMask,
 
 @kernel
 def _known_move(
-    game: Game, seen: np.ndarray, clues: np.ndarray, his_discards: CardMask, sinks: float, key: int
+    game: Game, observation: np.ndarray, clues: np.ndarray, his_discards: CardMask, sinks: float, key: int
 ) -> Action:
     """What the player to move did here, as far as the observation goes."""
     who = 0 if game.turn == game.elder else 1
     if game.phase == PLAY:
-        known = game.trick < count(plane(seen, who, SEAT.played))
-        return card_at(play_order(seen, who), game.trick) if known else UNKNOWN
+        known = game.trick < count(plane(observation, who, SEAT.played))
+        return card_at(play_order(observation, who), game.trick) if known else UNKNOWN
     if game.phase == BLANCHE:
-        elder_waits = question(seen) == NOT_ASKED and game.turn != ELDER and not entry(seen, 0, SEAT.exchanged)
-        if question(seen) == ASKED_BLANCHE if who == 0 else elder_waits and not seen[OWN.over]:
+        elder_waits = (
+            question(observation) == NOT_ASKED and game.turn != ELDER and not entry(observation, 0, SEAT.exchanged)
+        )
+        if question(observation) == ASKED_BLANCHE if who == 0 else elder_waits and not observation[OWN.over]:
             return UNKNOWN
-        return CARTE_BLANCHE if entry(seen, who, SEAT.carte_blanche) else PASS
+        return CARTE_BLANCHE if entry(observation, who, SEAT.carte_blanche) else PASS
     if game.phase == EXCHANGE:
-        cards = his_discards if who else gather(seen, OWN.discards)
-        return discard_move(game, cards, entry(seen, who, SEAT.exchanged) != 0)
+        cards = his_discards if who else gather(observation, OWN.discards)
+        return discard_move(game, cards, entry(observation, who, SEAT.exchanged) != 0)
     if game.phase == PROOF:
-        declined = entry(seen, who, SEAT.declined)
-        return CHALLENGE if entry(seen, who, SEAT.challenged) else PASS if declined else UNKNOWN
-    calls = clues[game.call_round].calls if who else heard_calls(seen, 0, game.call_round)
+        declined = entry(observation, who, SEAT.declined)
+        return CHALLENGE if entry(observation, who, SEAT.challenged) else PASS if declined else UNKNOWN
+    calls = clues[game.call_round].calls if who else heard_calls(observation, 0, game.call_round)
     if calls & (calls - 1) == 0:
         return first_call(calls) if calls else UNKNOWN
-    made = explain_calls(game.phase, game.hands[game.turn], seen, clues, game, sinks, fork(key, game.phase))[1]
+    made = explain_calls(game.phase, game.hands[game.turn], observation, clues, game, sinks, fold_in(key, game.phase))[
+        1
+    ]
     return made >> 8 * (wide(game.call_round) - rounds_of(game.phase)[0]) & 255
 
 
 @kernel
 def replay_with(
     game: Game,
-    seen: np.ndarray,
+    observation: np.ndarray,
     his: tuple[CardMask, CardMask, CardMask],
     clues: np.ndarray,
     sinks: float,
@@ -188,30 +198,32 @@ def replay_with(
     It writes the pack to `script[0]`, and the actions to `moves`. False if it does not give the observation back.
     """
     hand, out, drawn = his
-    _stack_pack(seen, game, hand & ~drawn | out, drawn, fork(key, 1), script[0])
+    _stack_pack(observation, game, hand & ~drawn | out, drawn, fold_in(key, 1), script[0])
     for who in range(2):
-        game.totals[who] = max(0, number(seen, who, SEAT.total, 4) - number(seen, who, SEAT.points, 3))
-    game.stream, game.scripted = fork(key, 2), 1
-    begin(game, own_seat(seen, game), script)
-    game.deal = 100 * wide(seen[OWN.deal]) + 10 * wide(seen[OWN.deal + 1]) + wide(seen[OWN.deal + 2])
+        game.totals[who] = max(0, number(observation, who, SEAT.total, 4) - number(observation, who, SEAT.points, 3))
+    game.stream, game.scripted = fold_in(key, 2), 1
+    begin(game, own_seat(observation, game), script)
+    game.deal = (
+        100 * wide(observation[OWN.deal]) + 10 * wide(observation[OWN.deal + 1]) + wide(observation[OWN.deal + 2])
+    )
     for move in range(MOST_MOVES):
         if game.phase >= BETWEEN_DEALS:
             break
-        action = _known_move(game, seen, clues, out, sinks, fork(key, 3))
+        action = _known_move(game, observation, clues, out, sinks, fold_in(key, 3))
         if not is_legal(game, action):
             break
         moves[move] = action
         apply(game, action)
     observe_seat(game, game.elder, scratch)
     differences = 0
-    for place in range(len(seen)):
-        differences |= scratch[place] ^ seen[place]
+    for place in range(len(observation)):
+        differences |= scratch[place] ^ observation[place]
     return differences == 0
 
 
 @kernel
 def imagine(
-    seen: np.ndarray,
+    observation: np.ndarray,
     hands: np.ndarray,
     weighted: bool,
     sinks: float,
@@ -227,16 +239,16 @@ def imagine(
     False if a game does not give the observation back, which means that no real game gave it.
     """
     for row in range(len(games)):
-        game, own_key = games[row], fork(key, row)
+        game, own_key = games[row], fold_in(key, row)
         if row == 0:
-            read_clues(seen, game, clues)
+            read_clues(observation, game, clues)
         hand = hands[row]
         if hand:
-            out, drawn = _his_exchange(seen, game, hand, weighted, fork(own_key, 0))
+            out, drawn = _his_exchange(observation, game, hand, weighted, fold_in(own_key, 0))
         else:
-            hand, out, drawn = _dealt_afresh(seen, game, fork(own_key, 0))
+            hand, out, drawn = _dealt_afresh(observation, game, fold_in(own_key, 0))
         script = packs[row : row + 1]
-        if not replay_with(game, seen, (hand, out, drawn), clues, sinks, own_key, script, moves[row], scratch):
+        if not replay_with(game, observation, (hand, out, drawn), clues, sinks, own_key, script, moves[row], scratch):
             return False
     return True
 

@@ -1,6 +1,6 @@
 """Duplicate play: every pair of agents meets on the same cards, with the seats rotated."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, permutations
 from os import PathLike
@@ -13,9 +13,12 @@ from piquet_agents.base import require_game
 from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
 from piquet_agents.loading import load, name_of
 from piquet_agents.workers import Workers
+from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env._support.checks import check_int
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, seed_key
-from piquet_env.errors import PiquetError, whole
+from piquet_env.engine.chance import fold_in, seed_key
+from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentOrSpec
 from piquet_env.record import Record, RecordWriter
 from piquet_env.state import State
 
@@ -155,7 +158,7 @@ def _lineups(config: Config) -> list[list[int]]:
     return [[int(chair != turn) for chair in range(config.players)] for turn in range(config.players)]
 
 
-def _named(agents: Sequence[Any] | Mapping[str, Any]) -> list[Entrant]:
+def _named(agents: Sequence[AgentOrSpec] | Mapping[str, AgentOrSpec]) -> list[Entrant]:
     if isinstance(agents, Mapping):
         return [Entrant(str(name), agent) for name, agent in agents.items()]
     entrants: list[Entrant] = []
@@ -173,7 +176,7 @@ def _loaded(entrant: Entrant, config: Config, seed: int) -> Entrant:
         require_game(entrant.agent, config)
         return entrant
     # Not the arena's own seed, from which an agent could deal itself the hidden cards.
-    own_seed = fork(seed_key(seed), 1) >> 32
+    own_seed = fold_in(seed_key(seed), 1) >> 32
     return Entrant(entrant.name, load(entrant.agent, own_seed, config=config))
 
 
@@ -196,14 +199,14 @@ def _records(played: Played, names: list[str], config: Config, seed: int, deals:
 
 
 def arena(
-    agents: Sequence[Any] | Mapping[str, Any],
+    agents: Sequence[AgentOrSpec] | Mapping[str, AgentOrSpec],
     deals: int = 1000,
     seed: int = 0,
     first_deal: int = 0,
     batch_size: int = 500,
     workers: Workers | None = None,
     record: str | PathLike | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: ProgressCallback = None,
     **options: Any,
 ) -> Results:
     """Play every pair of agents on the same cards, once from each seat.
@@ -229,8 +232,8 @@ def arena(
     config, entrants = Config.of(**options), _named(agents)
     if len(entrants) < 2:
         raise PiquetError("the arena needs at least two agents")
-    deals, seed = whole("deals", deals, 1, MOST_DEALS), whole("seed", seed)
-    every = range(whole("first_deal", first_deal, 0, 2**50), first_deal + deals)
+    deals, seed = check_int("deals", deals, 1, MOST_DEALS), check_int("seed", seed)
+    every = range(check_int("first_deal", first_deal, 0, 2**50), first_deal + deals)
     workers = workers or Workers()
     loaded = [_loaded(each, config, seed) for each in entrants]
     sent = entrants if workers.remote else loaded
@@ -242,7 +245,7 @@ def arena(
     )  # fmt: skip
     two_sides = len(lineups) == 2
     pairs = list((combinations if two_sides else permutations)(range(size), 2))
-    batch_size = whole("batch_size", batch_size, 1)
+    batch_size = check_int("batch_size", batch_size, 1)
     jobs = [(pair, every[at : at + batch_size]) for pair in pairs for at in range(0, deals, batch_size)]
     outcomes = workers.map(_meet, (([sent[at] for at in pair], config, seed, part) for pair, part in jobs))
     for done, ((pair, part), rotations) in enumerate(zip(jobs, outcomes, strict=True), start=1):
@@ -259,6 +262,5 @@ def arena(
                 np.add.at(totals, sitting, more)
             if writer:
                 writer.write(*_records(played, [results.names[at] for at in sitting], config, seed, part))
-        if progress:
-            progress(done / len(jobs))
+        as_progress(progress)(done / len(jobs))
     return results

@@ -7,11 +7,12 @@ import numpy as np
 
 from piquet_agents.base import Policy
 from piquet_agents.evaluation.games import AgentFailure
+from piquet_env._support.checks import as_array
 from piquet_env.actions import action_name
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, as_array
+from piquet_env.errors import PiquetError
 from piquet_env.opponents import actor_of, checked_actions
-from piquet_env.render.text import one_line
+from piquet_env.text.positions import one_line
 from piquet_env.view import View
 
 _TOLERANCE = 1e-5  # float32 probabilities come this close
@@ -25,11 +26,11 @@ class CheckedPolicy(Policy):
         super().__init__(config)
         self.agent, self._batches = agent, 0
 
-    def _failure(self, fault: str, seen: np.ndarray, detail: str) -> AgentFailure:
-        return AgentFailure(f"the agent{fault} at [{one_line(View(seen, config=self.config))}]: {detail}")
+    def _failure(self, fault: str, observation: np.ndarray, detail: str) -> AgentFailure:
+        return AgentFailure(f"the agent{fault} at [{one_line(View(observation, config=self.config))}]: {detail}")
 
-    def _listed(self, seen: np.ndarray, mask: np.ndarray, given: np.ndarray) -> str:
-        hand, shown = View(seen, config=self.config).hand, np.flatnonzero(mask | (given != 0))
+    def _listed(self, observation: np.ndarray, mask: np.ndarray, given: np.ndarray) -> str:
+        hand, shown = View(observation, config=self.config).hand, np.flatnonzero(mask | (given != 0))
         return ", ".join(f"{action_name(at, hand, self.config.pack)}: {given[at]:g}" for at in shown[:10])
 
     def _answer(self, ask: Callable[..., np.ndarray], *rows: np.ndarray) -> np.ndarray:

@@ -15,9 +15,11 @@ from piquet_agents.evaluation.exact import ExactGame, with_opponents
 from piquet_agents.loading import as_agent
 from piquet_agents.tabular.size import is_exact
 from piquet_agents.workers import Workers
+from piquet_env._support.checks import brief, check_float, check_int
+from piquet_env._support.files import write_text
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, brief, real, whole
-from piquet_env.files import write_text
+from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentLike, AgentOrSpec
 
 VERSION = 1
 CURVE_FILE = "curve.json"
@@ -44,19 +46,19 @@ class Curve:
     def __post_init__(self) -> None:
         if not isinstance(self.algorithm, str) or not self.algorithm.strip():
             raise PiquetError(f"a curve's name must be text, not {brief(self.algorithm)}")
-        vars(self).update(seed=whole("seed", self.seed), steps=whole("budget", self.steps))
-        vars(self).update(minutes=real("minutes", self.minutes), settings=dict(self.settings))
+        vars(self).update(seed=check_int("seed", self.seed), steps=check_int("budget", self.steps))
+        vars(self).update(minutes=check_float("minutes", self.minutes), settings=dict(self.settings))
         vars(self).update(options=Config.of(**self.options).options())
         for point in self.points:
-            whole("a point's steps", point["steps"])
+            check_int("a point's steps", point["steps"])
             for name, value in point.items():
-                real(f"a point's {name}", value, -math.inf)
+                check_float(f"a point's {name}", value, -math.inf)
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return {"piquet_curve": VERSION} | asdict(self)
 
     def write(self, folder: Path) -> None:
-        write_text(folder / CURVE_FILE, json.dumps(self.plain(), indent=1))
+        write_text(folder / CURVE_FILE, json.dumps(self.to_dict(), indent=1))
 
 
 def _from_settings(folder: Path, last: Point) -> dict[str, Any]:
@@ -74,7 +76,7 @@ def read_curves(path: Path) -> list[Curve]:
             raise PiquetError("a file of curves may be 64 MB at most")
         stored, curves = json.loads(path.read_bytes()), []
         for each in stored if isinstance(stored, list) else [stored]:
-            if whole("its version", each.pop("piquet_curve"), 1) > VERSION:
+            if check_int("its version", each.pop("piquet_curve"), 1) > VERSION:
                 raise PiquetError("it is from a newer release: upgrade piquet-env")
             curves.append(Curve(**each if "seed" in each else each | _from_settings(path.parent, each["points"][-1])))
         return curves
@@ -91,7 +93,7 @@ def shipped_curves() -> list[Curve]:
 
 
 def measure(
-    agent: Any, config: Config, seed: int, deals: int, game: ExactGame | None, workers: Workers | None = None
+    agent: AgentLike, config: Config, seed: int, deals: int, game: ExactGame | None, workers: Workers | None = None
 ) -> Point:
     """The figures of one point: against each opponent if there are `deals`. With a `game` they are exact."""
     opponents, figures = OPPONENTS if deals else (), dict[str, float]()
@@ -115,7 +117,7 @@ def _exact_game(config: Config) -> ExactGame:
 
 def log_curve(
     folder: str | PathLike,
-    agent: Any,
+    agent: AgentOrSpec,
     steps: int,
     *,
     name: str,
@@ -143,14 +145,14 @@ def log_curve(
     Raises:
         PiquetError: The folder holds the curve of another run, or the agent cannot play this game.
     """
-    config, path, steps = Config.of(**options), Path(folder, CURVE_FILE), whole("steps", steps)
-    curve = Curve(name, seed, config.options(), whole("budget", budget, 1))
+    config, path, steps = Config.of(**options), Path(folder, CURVE_FILE), check_int("steps", steps)
+    curve = Curve(name, seed, config.options(), check_int("budget", budget, 1))
     (before,) = read_curves(path)[:1] if path.exists() else [curve]
     if replace(before, finished=False, points=[]) != curve:
         raise PiquetError(f"{folder} holds the curve of another run: {before.algorithm} with seed {before.seed}")
     agent = as_agent(agent, 0, config=config)
     game = _exact_game(config) if is_exact(config) and is_cheap(agent) else None
-    point = {"steps": steps} | measure(agent, config, curve.seed, whole("deals", deals), game)
+    point = {"steps": steps} | measure(agent, config, curve.seed, check_int("deals", deals), game)
     points = [each for each in before.points if each["steps"] < steps] + [point]
     replace(curve, finished=steps >= budget, points=points).write(Path(folder))
     return point

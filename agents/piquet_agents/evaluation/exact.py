@@ -1,13 +1,14 @@
 """Exact values and best responses on the reduced packs."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from piquet_agents.base import Policy, certain, is_cheap, require_game
 from piquet_agents.discard_modes import CardsFromSets, in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
+from piquet_agents.evaluation.matrices import Matrices
 from piquet_agents.loading import as_agent
 from piquet_agents.random import RandomAgent
 from piquet_agents.tabular.agent import TabularAgent
@@ -15,13 +16,12 @@ from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
 from piquet_agents.tabular.sequence_form import sequence_form, shown
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.tabular.values import best_actions, best_response, payoffs, realise
+from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env._support.checks import as_array, check_int
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
-from piquet_env.errors import PiquetError, as_array, require, whole
-from piquet_env.opponents import actor_of, checked_actions
-
-if TYPE_CHECKING:
-    from piquet_agents.evaluation.matrices import Matrices
+from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of, checked_actions
 
 _STATES_AT_ONCE = 4096
 _FEW_STATES = 250_000  # that an agent which searches can be asked about
@@ -72,8 +72,8 @@ class Frequencies:
     Sampling error adds to its exploitability, so the figure leans high for an agent that mixes.
     """
 
-    def __init__(self, agent: Any, repeats: int = 8, first_id: int = 0):
-        self.act, self.repeats, self.first_id = actor_of(agent), whole("repeats", repeats, 1), first_id
+    def __init__(self, agent: AgentLike, repeats: int = 8, first_id: int = 0):
+        self.act, self.repeats, self.first_id = actor_of(agent), check_int("repeats", repeats, 1), first_id
 
     def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         total = np.zeros(masks.shape)
@@ -99,10 +99,10 @@ class ExactGame:
         PiquetError: The game would not fit in memory, or the match is not one deal.
     """
 
-    def __init__(self, progress: Callable[[float], None] | None = None, **options: Any):
+    def __init__(self, progress: ProgressCallback = None, **options: Any):
         self.played = Config.of(**options)
         self.config = exact_config(self.played)
-        self.form = sequence_form(self.config, progress)
+        self.form = sequence_form(self.config, as_progress(progress))
         self.states, self.sequences, self.games = len(self.form.keys), int(self.form.first[-1]), int(self.form.games[0])
         self.unit = 1.0 if self.played.reward == "win" else self.played.stake
         self._opponents: dict[str, np.ndarray] = {}  # their reach, which every point of a curve needs
@@ -132,10 +132,10 @@ class ExactGame:
             raise PiquetError(f"a table needs {self.sequences} finite weights, none negative")
         return np.ascontiguousarray(weights, np.float32 if weights.dtype == np.float32 else np.float64)
 
-    def _loaded(self, agent: Any) -> Any:
+    def _loaded(self, agent: AgentOrSpec) -> Any:
         return as_agent(agent, 0, config=self.played)
 
-    def behaviour(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> np.ndarray:
+    def behaviour(self, agent: AgentOrSpec, repeats: int = 8, progress: ProgressCallback = None) -> np.ndarray:
         """Ask an agent for its policy, at the states that it can reach.
 
         Args:
@@ -149,7 +149,7 @@ class ExactGame:
         Raises:
             PiquetError: The agent is for another game, is too slow for this pack, or gives bad probabilities.
         """
-        form, sizes = self.form, np.diff(self.form.first)
+        form, sizes, report = self.form, np.diff(self.form.first), as_progress(progress)
         behaviour, agent = np.ones(self.sequences), self._loaded(agent)
         require_game(agent, self.played)
         if type(agent) is RandomAgent and self.played.discard == "set":
@@ -180,12 +180,11 @@ class ExactGame:
                 places = np.repeat(form.first[states] - starts, sizes[states]) + np.arange(sizes[states].sum())
                 behaviour[places] = policy.policy(observations, masks)[masks]
                 reached[places] = behaviour[places] > 0
-                if progress:
-                    progress((done + level.sum() * (at + len(states)) / len(asked)) / len(sizes))
+                report((done + level.sum() * (at + len(states)) / len(asked)) / len(sizes))
             done += level.sum()
         return behaviour
 
-    def evaluate(self, agent: Any, repeats: int = 8, progress: Callable[[float], None] | None = None) -> Evaluation:
+    def evaluate(self, agent: AgentOrSpec, repeats: int = 8, progress: ProgressCallback = None) -> Evaluation:
         """Compute an agent's value and its exploitability.
 
         Args:
@@ -202,7 +201,7 @@ class ExactGame:
         if hasattr(agent := self._loaded(agent), "probabilities"):
             return self._evaluation(self.behaviour(agent, repeats, progress))
         # The first count gives the figure, and the others show how far chance moves it.
-        show = progress or (lambda done: None)
+        show = as_progress(progress)
         counts = [self.behaviour(agent, repeats, lambda done: show(done / _COUNTS))]
         for count in range(1, _COUNTS):
             counts.append(self.behaviour(Frequencies(agent, repeats, count * repeats)))
@@ -213,7 +212,7 @@ class ExactGame:
             vars(first).update(method="sampled", repeats=repeats, spread=float(spread))
         return first
 
-    def value(self, elder: Any, younger: Any) -> float:
+    def value(self, elder: AgentOrSpec, younger: AgentOrSpec) -> float:
         """Compute what one agent wins from another.
 
         Args:
@@ -229,16 +228,16 @@ class ExactGame:
         return self._won(*(self.reach(self._known(each)) for each in (elder, younger)))
 
     def _won(self, elder: np.ndarray, younger: np.ndarray) -> float:
-        payoffs(self.form, ELDER, younger, worth := np.empty(self.sequences))
-        return float(worth @ elder) * self.unit
+        payoffs(self.form, ELDER, younger, values := np.empty(self.sequences))
+        return float(values @ elder) * self.unit
 
-    def _known(self, agent: Any) -> np.ndarray:
+    def _known(self, agent: AgentOrSpec) -> np.ndarray:
         behaviour = self.behaviour(agent := self._loaded(agent))
         if not hasattr(agent, "probabilities") and (behaviour % 1).any():
             raise PiquetError("an exact answer needs `probabilities` from an agent whose choices vary")
         return behaviour
 
-    def best_response(self, agent: Any) -> Policy:
+    def best_response(self, agent: AgentOrSpec) -> Policy:
         """Compute the policy that wins most from an agent.
 
         Args:
@@ -250,14 +249,14 @@ class ExactGame:
         Raises:
             PiquetError: As for `value`.
         """
-        reach, (worth, chosen) = self.reach(self._known(agent)), np.zeros((2, self.sequences))
+        reach, (values, chosen) = self.reach(self._known(agent)), np.zeros((2, self.sequences))
         for seat in (ELDER, YOUNGER):
-            payoffs(self.form, seat, reach, worth)
-            best_response(self.form, seat, worth)
-            best_actions(self.form, seat, worth, chosen)
+            payoffs(self.form, seat, reach, values)
+            best_response(self.form, seat, values)
+            best_actions(self.form, seat, values, chosen)
         return in_mode(self.table(chosen.astype(np.float32)), self.played)
 
-    def matrices(self) -> "Matrices":
+    def matrices(self) -> Matrices:
         """Give the game in sequence form, for a solver of your own.
 
         Returns:
@@ -266,7 +265,7 @@ class ExactGame:
         Raises:
             MissingExtra: The `exact` extra is not installed.
         """
-        return require("piquet_agents.evaluation.matrices", "exact").Matrices(self)
+        return Matrices(self)
 
     def reach(self, behaviour: np.ndarray) -> np.ndarray:
         """Multiply a policy's probabilities along each player's own decisions.
@@ -287,17 +286,17 @@ class ExactGame:
         return reach
 
     def _evaluation(self, behaviour: np.ndarray) -> Evaluation:
-        reach, worth, responses = self.reach(behaviour), np.empty(self.sequences), []
+        reach, values, responses = self.reach(behaviour), np.empty(self.sequences), []
         for seat in (ELDER, YOUNGER):
-            payoffs(self.form, seat, reach, worth)
+            payoffs(self.form, seat, reach, values)
             if seat == ELDER:
-                value = float(worth @ reach) * self.unit
-            responses.append(float(best_response(self.form, seat, worth)) * self.unit)
+                value = float(values @ reach) * self.unit
+            responses.append(float(best_response(self.form, seat, values)) * self.unit)
         return Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
 
 
 def with_opponents(
-    game: ExactGame, agent: Any, opponents: Sequence[str], progress: Callable[[float], None] | None = None
+    game: ExactGame, agent: AgentOrSpec, opponents: Sequence[str], progress: ProgressCallback = None
 ) -> tuple[Evaluation, dict[str, tuple[float, float]]]:
     """Ask an agent once, for its evaluation and what it wins from each named agent in each seat."""
     behaviour, won = game.behaviour(agent, progress=progress), {}
@@ -310,7 +309,7 @@ def with_opponents(
 
 
 def exploitability(
-    agent: Any, seed: int = 0, repeats: int = 8, progress: Callable[[float], None] | None = None, **options: Any
+    agent: AgentOrSpec, seed: int = 0, repeats: int = 8, progress: ProgressCallback = None, **options: Any
 ) -> Evaluation:
     """`ExactGame(...).evaluate`, for an agent or its spec.
 

@@ -1,7 +1,7 @@
 """A reduced pack's game as a file for other solvers. docs/exploitability.md has the formats."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,15 @@ import numpy as np
 from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.tabular.sequence_form import all_deals
 from piquet_agents.tabular.size import exact_config, size_of
+from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
+from piquet_env._support.checks import check_choice, require
+from piquet_env._support.files import check_writable, replacing
 from piquet_env.actions import action_name
 from piquet_env.cards import cards_text
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, one_of, require
-from piquet_env.files import check_writable, replacing
-from piquet_env.render.text import one_line
+from piquet_env.errors import PiquetError
 from piquet_env.state import State
+from piquet_env.text.positions import one_line
 from piquet_env.view import View
 
 VERSION = 1
@@ -51,9 +53,9 @@ class _Tree:
         self.outcomes: dict[float, int] = {}
 
     def _decision(self, game: State) -> str:
-        seen, known = game.observe(game.player), self.states[game.player]
-        if (key := seen.tobytes()) not in known:
-            view = View(seen, config=self.config)
+        observation, known = game.observe(game.player), self.states[game.player]
+        if (key := observation.tobytes()) not in known:
+            view = View(observation, config=self.config)
             actions = " ".join(f'"{action_name(each, view.hand, self.config.pack)}"' for each in game.legal_actions())
             known[key] = f'p "" {game.player + 1} {len(known) + 1} "{one_line(view)}" {{ {actions} }} 0'
         return known[key]
@@ -73,7 +75,7 @@ class _Tree:
             yield from self.below(child)
 
 
-def _efg(played: Config, progress: Callable[[float], None]) -> Iterator[str]:
+def _efg(played: Config, progress: Progress) -> Iterator[str]:
     config = exact_config(played)
     if (games := size_of(config).games) > _MOST_GAMES:
         raise PiquetError(
@@ -94,7 +96,7 @@ def _efg(played: Config, progress: Callable[[float], None]) -> Iterator[str]:
 def export_game(
     path: str | PathLike,
     names: bool | None = None,
-    progress: Callable[[float], None] = lambda done: None,
+    progress: ProgressCallback = None,
     **options: Any,
 ) -> None:
     """Write a game [for other solvers](../exploitability.md#other-solvers), as `piquet export` does.
@@ -108,7 +110,7 @@ def export_game(
     Raises:
         PiquetError: The game is too large for the format, or the file cannot be written.
     """
-    config, kind = Config.of(**options), one_of("kind of file", Path(path).suffix.lower(), FORMATS)
+    config, kind = Config.of(**options), check_choice("kind of file", Path(path).suffix.lower(), FORMATS)
     exact_config(config)
     check_writable(path)
     if kind == ".npz":
@@ -117,6 +119,6 @@ def export_game(
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez_compressed(file, **arrays)
     else:
-        text = "".join(f"{line}\n" for line in _efg(config, progress))
+        text = "".join(f"{line}\n" for line in _efg(config, as_progress(progress)))
         with replacing(path) as draft:
             draft.write_bytes(text.encode())

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     FOR_CAPOT,

@@ -13,14 +13,16 @@ from piquet_agents.loading import as_agent
 from piquet_agents.tabular.sequence_form import shown
 from piquet_agents.tabular.size import exact_config, is_exact, size_of
 from piquet_agents.threads import in_pieces
+from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
+from piquet_env._support.checks import check_choice, check_int
 from piquet_env.actions import action_name
 from piquet_env.batch import BatchEnv
 from piquet_env.cards import Card, card_name, cards_in, mask_of, parse_cards
 from piquet_env.config import Config
-from piquet_env.errors import PiquetError, one_of, whole
-from piquet_env.layout import OWN, QUESTIONS, SEAT
-from piquet_env.opponents import actor_of, checked_actions
-from piquet_env.render.text import in_words
+from piquet_env.engine.layout import OWN, QUESTIONS, SEAT
+from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of, checked_actions
+from piquet_env.text.positions import in_words
 from piquet_env.view import View
 
 SEATS = ("elder", "younger")
@@ -40,7 +42,7 @@ def _keeper(cards: list[Card], seat: str | None, asked: str | None) -> Keep:
     return keep
 
 
-def _listed(agent: Any, config: Config, keep: Keep, progress: Callable[[float], None]) -> Iterator[Part]:
+def _listed(agent: AgentLike, config: Config, keep: Keep, progress: Progress) -> Iterator[Part]:
     game = ExactGame(progress, config=config)
     form, reach = game.form, game.reach(game.behaviour(agent, progress=progress))
     states = np.flatnonzero(reach[form.parent] > 0)
@@ -56,7 +58,7 @@ def _dealt(config: Config, cards: list[Card], elder: bool, generator: np.random.
     return {"deals": [rest[:at] + cards + rest[at:]]}
 
 
-def _met(agent: Any, config: Config, keep: Keep, starts: list[dict[str, Any]]) -> Iterator[Part]:
+def _met(agent: AgentLike, config: Config, keep: Keep, starts: list[dict[str, Any]]) -> Iterator[Part]:
     """In games against itself."""
     batch, act, known = BatchEnv(len(starts), autoreset=False, config=config), actor_of(agent), set[int]()
     step, actions = batch.reset(options=starts), np.zeros(len(starts), np.int64)
@@ -87,14 +89,14 @@ def _cards_of(hand: Any, config: Config) -> list[Card]:
 
 
 def inspect_policy(
-    agent: Any,
+    agent: AgentOrSpec,
     hand: Any = (),
     seat: str | None = None,
     asked: str | None = None,
     limit: int = 20,
     deals: int = 20,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda done: None,
+    progress: ProgressCallback = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Describe a policy, as [`piquet inspect`](../exploitability.md#a-policy-in-words) does.
@@ -119,13 +121,18 @@ def inspect_policy(
     """
     config = Config.of(**options)
     config.require_two_players("inspecting a policy")
-    cards, limit, deals = _cards_of(hand, config), whole("limit", limit), whole("deals", deals, 1, 100_000)
-    keep = _keeper(cards, seat and one_of("seat", seat, SEATS), asked and one_of("question", asked, QUESTIONS))
-    require_game(agent := as_agent(agent, whole("seed", seed), config=config), config)
+    cards, limit, deals = _cards_of(hand, config), check_int("limit", limit), check_int("deals", deals, 1, 100_000)
+    keep = _keeper(
+        cards, seat and check_choice("seat", seat, SEATS), asked and check_choice("question", asked, QUESTIONS)
+    )
+    require_game(agent := as_agent(agent, check_int("seed", seed), config=config), config)
     counted = not hasattr(agent, "probabilities")
     policy: Policy = CheckedPolicy(Frequencies(agent, _REPEATS) if counted else agent, config)
     if listing := is_cheap(agent) and is_exact(config) and size_of(exact_config(config)).games <= _MOST_GAMES:
-        parts, policy = _listed(agent, config, keep, progress), in_mode(policy, config := config.but(discard="set"))
+        parts, policy = (
+            _listed(agent, config, keep, as_progress(progress)),
+            in_mode(policy, config := config.but(discard="set")),
+        )
     else:
         generator = np.random.default_rng(seed)
         seats = [(seat or SEATS[deal % 2]) == "elder" for deal in range(deals)]

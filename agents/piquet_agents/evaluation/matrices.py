@@ -2,25 +2,41 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from piquet_agents.base import Policy
 from piquet_agents.discard_modes import in_mode
-from piquet_agents.evaluation.exact import ExactGame
 from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
-from piquet_agents.tabular.sequence_form import shown
+from piquet_agents.tabular.sequence_form import SequenceForm, shown
 from piquet_agents.threads import in_pieces
+from piquet_env._support.checks import as_array, require
+from piquet_env._support.memory import require_memory
 from piquet_env.actions import FIRST_DISCARD, FIRST_POINT, action_name
+from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
-from piquet_env.errors import PiquetError, as_array
-from piquet_env.memory import require_memory
-from piquet_env.render.text import one_line
+from piquet_env.errors import PiquetError
+from piquet_env.text.positions import one_line
 from piquet_env.view import View
 
 _BYTES_A_NAME = 1500  # as Python's text, and then as numpy's
+
+
+class ListedGame(Protocol):
+    """What the matrices need of an `ExactGame`."""
+
+    form: SequenceForm
+    config: Config
+    played: Config
+    sequences: int
+    unit: float
+
+    def table(self, weights: np.ndarray) -> Policy: ...
+
+
+def _sparse(*arguments: Any) -> Any:
+    return require("scipy.sparse", "exact").csr_array(*arguments)
 
 
 class Side:
@@ -35,7 +51,7 @@ class Side:
         rows: For each sequence, the row of its information state.
     """
 
-    def _build(self, game: ExactGame, seat: int) -> np.ndarray:
+    def _build(self, game: ListedGame, seat: int) -> np.ndarray:
         """Give the number that each of the game's sequences has here, if it is this player's."""
         form, self._game = game.form, game
         self._states, sizes = np.flatnonzero(form.seat == seat), np.diff(form.first)
@@ -45,7 +61,7 @@ class Side:
         later = np.arange(1, len(self._states) + 1, dtype=np.int32)
         self.rows = np.append(np.int32(0), np.repeat(later, sizes[self._states]))
         places = np.append(self.rows, later), np.append(columns, numbers[form.parent[self._states]])
-        self.constraints = sparse.csr_array((np.repeat([1.0, -1.0], [len(columns), len(later)]), places))
+        self.constraints = _sparse((np.repeat([1.0, -1.0], [len(columns), len(later)]), places))
         self.totals = np.append(1.0, np.zeros(len(later)))
         return numbers
 
@@ -101,12 +117,12 @@ class Matrices:
         PiquetError: They would not fit in memory.
     """
 
-    def __init__(self, game: ExactGame):
+    def __init__(self, game: ListedGame):
         form, self._game, self.elder, self.younger = game.form, game, Side(), Side()
         require_memory(40 * (len(form.points) + game.sequences), "this game's matrices", "use a smaller pack")
         places = self.elder._build(game, ELDER)[form.elder], self.younger._build(game, YOUNGER)[form.younger]
         shape = len(self.elder.rows), len(self.younger.rows)
-        self.payoff = sparse.csr_array((form.points * (game.unit / len(form.packs)), places), shape)
+        self.payoff = _sparse((form.points * (game.unit / len(form.packs)), places), shape)
 
     def agent(self, elder: Any, younger: Any) -> Policy:
         """Turn a solver's answer into an agent.

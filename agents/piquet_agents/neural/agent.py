@@ -13,9 +13,10 @@ from piquet_agents.neural import judge
 from piquet_agents.neural.architecture import Shape, forward, set_matrix
 from piquet_agents.neural.features import featurize
 from piquet_agents.storage import Tensors, trained_for, write_tensors
+from piquet_env._support.checks import check_float, check_int
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.errors import Diverged, PiquetError, real, whole
+from piquet_env.errors import Diverged, PiquetError
 
 _ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
 
@@ -41,7 +42,7 @@ class LogitsAgent(Policy):
 
     def __init__(self, config: Config, seed: int | None, temperature: float):
         super().__init__(config, seed)
-        self.temperature = real("temperature", temperature)
+        self.temperature = check_float("temperature", temperature)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Either no row asks for a discard set and `masks` stops before them, or all do."""
@@ -78,6 +79,9 @@ class NetworkAgent(LogitsAgent):
             for name in _layers(shape, weights)
         }
         self.embedding = weights[judge.EMBEDDING].astype("f4") if judge.EMBEDDING in weights else None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"embedding": state.pop("judge_table", None)} | state)  # its name in release 0.1.0
 
     def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
         weight, bias = self.layers[name]
@@ -121,7 +125,7 @@ def network_agent(
 
 def checked_shape(path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config) -> Shape:
     try:
-        shape = Shape(**{name: whole(name, size, 1, 4096) for name, size in header["shape"].items()})
+        shape = Shape(**{name: check_int(name, size, 1, 4096) for name, size in header["shape"].items()})
         sound = shape.seats == config.seats and all(
             weights[f"{name}.weight"].shape == (outputs, inputs) and weights[f"{name}.bias"].shape == (outputs,)
             for name, (inputs, outputs) in _layers(shape, weights).items()

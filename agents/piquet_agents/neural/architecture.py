@@ -13,7 +13,7 @@ import numpy as np
 
 from piquet_agents.neural.features import CALLS, SIZES, global_inputs, suit_inputs
 from piquet_env.actions import discard_sets
-from piquet_env.packs import LARGEST_HAND
+from piquet_env.engine.packs import LARGEST_HAND
 
 Layer = Callable[[str, Any], Any]
 

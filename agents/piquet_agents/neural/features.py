@@ -21,6 +21,7 @@ from piquet_agents.belief.observation import (
     point_suits,
     question,
 )
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD, PASS
 from piquet_env.cards import TEN, CardMask
 from piquet_env.engine.bits import (
@@ -38,10 +39,9 @@ from piquet_env.engine.bits import (
 )
 from piquet_env.engine.exchange import FIRST_OF_SIZE
 from piquet_env.engine.holdings import HEIGHT, SIZE, best_call, calls_in, pips_of, point_suit
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, SEAT, SEQUENCE_ROUND, SET_ROUND, offsets
 from piquet_env.engine.play import masters
 from piquet_env.engine.state import SEQUENCES, Game
-from piquet_env.layout import OWN, SEAT, SEQUENCE_ROUND, SET_ROUND, offsets
 
 CALLS = FIRST_DISCARD - PASS
 SIZES = 8
@@ -126,17 +126,21 @@ def _relative(mine: int, theirs: int) -> int:
 
 
 @kernel
-def _own_suits(seen: np.ndarray, blank: Game, out: np.ndarray) -> None:
-    hand, discards, live = gather(seen, OWN.hand), gather(seen, OWN.discards), outstanding(seen, blank)
-    best = led_and_winning(seen, blank)[1]
+def _own_suits(observation: np.ndarray, blank: Game, out: np.ndarray) -> None:
+    hand, discards, live = (
+        gather(observation, OWN.hand),
+        gather(observation, OWN.discards),
+        outstanding(observation, blank),
+    )
+    best = led_and_winning(observation, blank)[1]
     winners = hand & above(best) if best >= 0 else 0
-    point, played, shown = point_suit(hand), plane(seen, 0, SEAT.played), declared(seen, 0)
+    point, played, shown = point_suit(hand), plane(observation, 0, SEAT.played), declared(observation, 0)
     trios = 0
     for rank in range(TEN, 8):
         trios |= rank_of(rank) if count(hand & rank_of(rank)) >= 3 and discards & rank_of(rank) == 0 else 0
     for suit in range(4):
         mine, theirs, gone = ranks_held(hand, suit), ranks_held(live, suit), ranks_held(discards, suit)
-        spread(out[suit], 0, _in_suit(suit, hand, discards, live, gather(seen, OWN.trick)))
+        spread(out[suit], 0, _in_suit(suit, hand, discards, live, gather(observation, OWN.trick)))
         spread(out[suit], 32, _in_suit(suit, winners, played, shown, trios & hand))
         tierces, near_quints = _stretches(mine, 3, 0, 0), _stretches(mine, 5, 1, gone)
         spread(out[suit], 64, _bytes(masters(mine, theirs), tierces, near_quints, _relative(mine, theirs)))
@@ -150,16 +154,23 @@ def _own_suits(seen: np.ndarray, blank: Game, out: np.ndarray) -> None:
 
 
 @kernel
-def _other_suits(seen: np.ndarray, blank: Game, who: int, out: np.ndarray) -> None:
-    played, held, failed = plane(seen, who, SEAT.played), known_held(seen, who), failed_suits(seen, blank, who)
-    possible = outstanding(seen, blank) & ~failed | held
-    suits = point_suits(seen, who, possible)
-    size, top = entry(seen, who, SEAT.size + SEQUENCE_ROUND), entry(seen, who, SEAT.height + SEQUENCE_ROUND)
+def _other_suits(observation: np.ndarray, blank: Game, who: int, out: np.ndarray) -> None:
+    played, held, failed = (
+        plane(observation, who, SEAT.played),
+        known_held(observation, who),
+        failed_suits(observation, blank, who),
+    )
+    possible = outstanding(observation, blank) & ~failed | held
+    suits = point_suits(observation, who, possible)
+    size, top = (
+        entry(observation, who, SEAT.size + SEQUENCE_ROUND),
+        entry(observation, who, SEAT.height + SEQUENCE_ROUND),
+    )
     for suit in range(4):
         cards = suit_cards(suit)
         barred = ~(bit(size) - 1 << max(0, top - size)) if top else 0
         run = _stretches(ranks_held(possible, suit), size, 0, barred) if size else 0
-        left = entry(seen, who, SEAT.size) - count(played & cards) if suits & cards else 0
+        left = entry(observation, who, SEAT.size) - count(played & cards) if suits & cards else 0
         flags = _up_to(left, 5) << _HIS_SUIT.point_left | (failed & cards != 0) << _HIS_SUIT.void
         flags |= (suits & cards != 0) << _HIS_SUIT.may_be_point | (suits == cards) << _HIS_SUIT.is_point
         at = _OWN_SUIT + (who - 1) * _OTHER_SUIT
@@ -167,41 +178,59 @@ def _other_suits(seen: np.ndarray, blank: Game, who: int, out: np.ndarray) -> No
 
 
 @kernel
-def _call(seen: np.ndarray, who: int, round_: int) -> int:
+def _call(observation: np.ndarray, who: int, round_: int) -> int:
     """A sequence or a set."""
-    size, height = entry(seen, who, SEAT.size + round_), entry(seen, who, SEAT.height + round_)
+    size, height = entry(observation, who, SEAT.size + round_), entry(observation, who, SEAT.height + round_)
     said = (
-        entry(seen, who, SEAT.passed + round_) << _CALL.passed | entry(seen, who, SEAT.scored + round_) << _CALL.scored
+        entry(observation, who, SEAT.passed + round_) << _CALL.passed
+        | entry(observation, who, SEAT.scored + round_) << _CALL.scored
     )
     return said | _up_to(size - 2, 4) << _CALL.size | _one_of(height - 3, 6) << _CALL.height
 
 
 @kernel
-def _seat(seen: np.ndarray, who: int, out: np.ndarray, at: int) -> None:
-    size, pips = entry(seen, who, SEAT.size), number(seen, who, SEAT.pips, 2)
-    word = entry(seen, who, SEAT.passed) << _SAID.no_point | entry(seen, who, SEAT.scored) << _SAID.point_scored
+def _seat(observation: np.ndarray, who: int, out: np.ndarray, at: int) -> None:
+    size, pips = entry(observation, who, SEAT.size), number(observation, who, SEAT.pips, 2)
+    word = (
+        entry(observation, who, SEAT.passed) << _SAID.no_point
+        | entry(observation, who, SEAT.scored) << _SAID.point_scored
+    )
     word |= _up_to(size, 8) << _SAID.point | _up_to(pips - 10 * size + 7 if pips else 0, 8) << _SAID.pips
-    word |= _up_to(entry(seen, who, SEAT.draws), 7) << _SAID.draws | entry(seen, who, SEAT.elder) << _SAID.elder
-    word |= entry(seen, who, SEAT.carte_blanche) << _SAID.carte_blanche | entry(seen, who, SEAT.leads) << _SAID.leads
-    word |= entry(seen, who, SEAT.challenged) << _SAID.challenged | entry(seen, who, SEAT.declined) << _SAID.declined
-    word |= (entry(seen, who, SEAT.size + SEQUENCE_ROUND + 2) > 0) << _SAID.third_sequence
-    spread(out, at, word | (entry(seen, who, SEAT.size + SET_ROUND + 2) > 0) << _SAID.third_set)
-    points = number(seen, who, SEAT.points, 3)
-    word = _call(seen, who, SEQUENCE_ROUND) << _BEST.sequence | _call(seen, who, SET_ROUND) << _BEST.set
+    word |= (
+        _up_to(entry(observation, who, SEAT.draws), 7) << _SAID.draws
+        | entry(observation, who, SEAT.elder) << _SAID.elder
+    )
+    word |= (
+        entry(observation, who, SEAT.carte_blanche) << _SAID.carte_blanche
+        | entry(observation, who, SEAT.leads) << _SAID.leads
+    )
+    word |= (
+        entry(observation, who, SEAT.challenged) << _SAID.challenged
+        | entry(observation, who, SEAT.declined) << _SAID.declined
+    )
+    word |= (entry(observation, who, SEAT.size + SEQUENCE_ROUND + 2) > 0) << _SAID.third_sequence
+    spread(out, at, word | (entry(observation, who, SEAT.size + SET_ROUND + 2) > 0) << _SAID.third_set)
+    points = number(observation, who, SEAT.points, 3)
+    word = _call(observation, who, SEQUENCE_ROUND) << _BEST.sequence | _call(observation, who, SET_ROUND) << _BEST.set
     for step in range(len(_PIQUE_STEPS)):
         word |= (points >= _PIQUE_STEPS[step]) << (_BEST.points + step)
     spread(out, at + 32, word)
-    word = (_call(seen, who, SEQUENCE_ROUND + 1) & (bit(5) - 1)) << _LATER.second_sequence
-    word |= (_call(seen, who, SET_ROUND + 1) & (bit(4) - 1)) << _LATER.second_set
-    word |= _up_to(entry(seen, who, SEAT.tricks), 11) << _LATER.tricks
-    spread(out, at + 64, word | _up_to((number(seen, who, SEAT.total, 4) - points + 9) // 10, 12) << _LATER.total)
+    word = (_call(observation, who, SEQUENCE_ROUND + 1) & (bit(5) - 1)) << _LATER.second_sequence
+    word |= (_call(observation, who, SET_ROUND + 1) & (bit(4) - 1)) << _LATER.second_set
+    word |= _up_to(entry(observation, who, SEAT.tricks), 11) << _LATER.tricks
+    spread(
+        out, at + 64, word | _up_to((number(observation, who, SEAT.total, 4) - points + 9) // 10, 12) << _LATER.total
+    )
 
 
 @kernel
-def _own_globals(seen: np.ndarray, blank: Game, calls: int, out: np.ndarray) -> None:
-    hand, live = gather(seen, OWN.hand), outstanding(seen, blank)
-    word = (bit(highest(calls)) if calls else 0) | _one_of(question(seen), 8) << _TURN.asked
-    word |= _up_to(count(gather(seen, OWN.discards)), 6) << _TURN.discards | _up_to(seen[OWN.deal + 2], 8) << _TURN.deal
+def _own_globals(observation: np.ndarray, blank: Game, calls: int, out: np.ndarray) -> None:
+    hand, live = gather(observation, OWN.hand), outstanding(observation, blank)
+    word = (bit(highest(calls)) if calls else 0) | _one_of(question(observation), 8) << _TURN.asked
+    word |= (
+        _up_to(count(gather(observation, OWN.discards)), 6) << _TURN.discards
+        | _up_to(observation[OWN.deal + 2], 8) << _TURN.deal
+    )
     spread(out, 0, word)
     spread(out, 32, word >> 32)
     word = 0
@@ -217,22 +246,24 @@ def _own_globals(seen: np.ndarray, blank: Game, calls: int, out: np.ndarray) -> 
 
 @kernel
 def _featurize(
-    observations: np.ndarray,
-    masks: np.ndarray,
-    blank: Game,
-    suits: np.ndarray,
-    globals_: np.ndarray,
-    legal: np.ndarray,
-    slots: np.ndarray,
+    observations: np.ndarray, masks: np.ndarray, blank: Game, suits: np.ndarray, globals_: np.ndarray
 ) -> None:
     for row in range(len(observations)):
-        seen, mask = observations[row], masks[row]
-        _own_suits(seen, blank, suits[row])
-        _own_globals(seen, blank, legal_calls_in(mask), globals_[row])
+        observation = observations[row]
+        _own_suits(observation, blank, suits[row])
+        _own_globals(observation, blank, legal_calls_in(masks[row]), globals_[row])
         for who in range(len(blank.hands)):
-            _seat(seen, who, globals_[row], _OWN_GLOBALS + who * _SEAT_GLOBALS)
+            _seat(observation, who, globals_[row], _OWN_GLOBALS + who * _SEAT_GLOBALS)
             if who > 0:
-                _other_suits(seen, blank, who, suits[row])
+                _other_suits(observation, blank, who, suits[row])
+
+
+@kernel
+def _legal_scores(
+    observations: np.ndarray, masks: np.ndarray, blank: Game, legal: np.ndarray, slots: np.ndarray
+) -> None:
+    for row in range(len(observations)):
+        mask = masks[row]
         for action in range(FIRST_DISCARD):
             legal[row, action] = mask[action]
         for size in range(SIZES):
@@ -240,19 +271,28 @@ def _featurize(
             legal[row, FIRST_DISCARD + size] = first < len(mask) and mask[first]
         slot = 0
         for card in range(32):
-            if seen[OWN.hand + card] and slot < slots.shape[1]:
+            if observations[row, OWN.hand + card] and slot < slots.shape[1]:
                 slots[row, slot] = card
                 slot += 1
 
 
+def legal_scores(observations: np.ndarray, masks: np.ndarray, blank: Game) -> tuple[np.ndarray, np.ndarray]:
+    """`Features.legal` and `Features.slots`: all that it takes to turn scores of cards into discard sets."""
+    legal = np.empty((len(observations), SCORES), bool)
+    slots = np.zeros((len(observations), 12), np.int64)
+    _legal_scores(observations, masks, blank, legal, slots)
+    return legal, slots
+
+
+def network_inputs(observations: np.ndarray, masks: np.ndarray, blank: Game) -> tuple[np.ndarray, np.ndarray]:
+    """`Features.suits` and `Features.globals_`."""
+    rows, seats = len(observations), len(blank["hands"])
+    suits = np.empty((rows, 4, suit_inputs(seats)), np.int8)
+    globals_ = np.empty((rows, global_inputs(seats)), np.int8)
+    _featurize(observations, masks, blank, suits, globals_)
+    return suits, globals_
+
+
 def featurize(observations: np.ndarray, masks: np.ndarray, blank: Game) -> Features:
     """From checked observations and boolean masks."""
-    rows, seats = len(observations), len(blank["hands"])
-    features = Features(
-        np.empty((rows, 4, suit_inputs(seats)), np.int8),
-        np.empty((rows, global_inputs(seats)), np.int8),
-        np.empty((rows, SCORES), bool),
-        np.zeros((rows, 12), np.int64),
-    )
-    _featurize(observations, masks, blank, *features)
-    return features
+    return Features(*network_inputs(observations, masks, blank), *legal_scores(observations, masks, blank))

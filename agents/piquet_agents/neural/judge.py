@@ -11,13 +11,13 @@ import numpy as np
 
 from piquet_agents.belief.observation import own_seat
 from piquet_agents.neural.architecture import Layer
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.cards import TEN
 from piquet_env.engine.bits import count, gather, rank_of, ranks_held
 from piquet_env.engine.exchange import discarded_by
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN
 from piquet_env.engine.state import Game
-from piquet_env.layout import OWN
 
 SHORTLIST = 24
 LOGITS_A_POINT = 30.0  # so the policy's own leaning decides only between discards that are priced nearly alike

@@ -1,6 +1,5 @@
 """The plain track's network: two hidden layers of 256 on the raw observation, and a logit for each action."""
 
-from collections.abc import Callable, Mapping
 from functools import cache
 from os import PathLike
 from typing import Any
@@ -22,22 +21,14 @@ def layers(inputs: int, actions: int, width: int = WIDTH) -> dict[str, tuple[int
     return {"first": (inputs, width), "second": (width, width), "actions_out": (width, actions)}
 
 
-def in_use(rows: np.ndarray, multiple: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Which entries are not zero in every row, and those alone. Leaving out the rest saves most of a layer's work.
+def in_use(needed: np.ndarray, multiple: int = 1) -> np.ndarray:
+    """The indices of the inputs that are not zero in every row. Leaving out the rest saves most of a layer's work.
 
     Others are added, as far as there are any, until their number is a `multiple`.
     """
-    idle = np.bitwise_or.reduce(rows, axis=0) == 0
-    idle[np.flatnonzero(idle)[: -np.count_nonzero(~idle) % multiple]] = False
-    used = np.flatnonzero(~idle)
-    return used, rows.take(used, axis=1)
-
-
-def hidden(weights: Mapping[str, Any], affine: Callable[..., Any], relu: Callable[[Any], Any], inputs: Any) -> Any:
-    """The last hidden layer, for numpy or torch. `weights` has only those rows of the first that are in use."""
-    for name in ("first", "second"):
-        inputs = relu(affine(weights[f"{name}.bias"], inputs, weights[f"{name}.weight"]))
-    return inputs
+    kept = needed.copy()
+    kept[np.flatnonzero(~needed)[: -np.count_nonzero(needed) % multiple]] = True
+    return np.flatnonzero(kept)
 
 
 def _affine(bias: np.ndarray, inputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -59,10 +50,11 @@ class PlainAgent(LogitsAgent):
         self.weights = {name: each.astype(np.float32) for name, each in weights.items()}
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        weights, (used, inputs) = self.weights, in_use(observations)
-        last = hidden(
-            weights | {"first.weight": weights["first.weight"][used]}, _affine, relu, inputs.astype(np.float32)
-        )
+        weights = self.weights
+        used = in_use(np.bitwise_or.reduce(observations, axis=0) != 0)
+        inputs = observations.take(used, axis=1).astype(np.float32)
+        first = relu(_affine(weights["first.bias"], inputs, weights["first.weight"][used]))
+        last = relu(_affine(weights["second.bias"], first, weights["second.weight"]))
         allowed = np.flatnonzero(masks.any(axis=0))
         scores = _affine(weights["actions_out.bias"][allowed], last, weights["actions_out.weight"][:, allowed])
         if not np.isfinite(scores).all():

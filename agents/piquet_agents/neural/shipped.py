@@ -1,9 +1,10 @@
 """The trained networks that ship in the package."""
 
 from pathlib import Path
+from typing import cast
 
 from piquet_agents.base import Policy
-from piquet_agents.neural.agent import stored_network
+from piquet_agents.neural.agent import NetworkAgent, stored_network
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
@@ -32,3 +33,8 @@ def selfplay_2(config: Config, seed: int | None = 0, temperature: float = 0.5) -
 
 
 selfplay = selfplay_2
+
+
+def expert_network(config: Config) -> NetworkAgent:
+    """The network that the experts and the analyst consult: version 1 as it was trained, asked for whole discards."""
+    return cast(NetworkAgent, selfplay_1(config.but(discard="set"), temperature=1))

@@ -8,10 +8,10 @@ from piquet_agents.belief.hands import Belief
 from piquet_agents.play.story import Story, position_of
 from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
+from piquet_env._support.checks import check_int
 from piquet_env.actions import action_name
 from piquet_env.cards import Card, card_name, cards_in
-from piquet_env.engine.chance import fork, seed_key
-from piquet_env.errors import whole
+from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.view import View
 
 ODDS_ASSUME = "100 and 0 are certain. The rest assume that he discards sensibly and seldom sinks a call."
@@ -39,17 +39,17 @@ def advise(story: Story, samples: int = 256, top: int = 5, seed: int = 0, **opti
     Where the score matters, `equity` is the reward that he can expect from the whole game, and sets the order.
     """
     config, observation, mask, belief = position_of(story, **options)
-    analyst, key = analyst_for(config, whole("samples", samples, 1, 100_000)), seed_key(seed)
-    view, choices, top = View(observation, config=config), np.flatnonzero(mask), whole("top", top, 1, 100)
+    analyst, key = analyst_for(config, check_int("samples", samples, 1, 100_000)), seed_key(seed)
+    view, choices, top = View(observation, config=config), np.flatnonzero(mask), check_int("top", top, 1, 100)
     calling = view.asked not in ("discard", "lead", "follow")
     if view.asked == "discard":
         choices = analyst.best_discards(belief, choices, key, finalists=top)
     elif calling:
         choices = choices[::-1]  # the full call first, which sinking must beat beyond doubt
-    valued = analyst.values(belief, choices, fork(key, 1))
+    valued = analyst.values(belief, choices, fold_in(key, 1))
     figures = {"points": valued.means}
     if analyst.to_the_score:
-        points = Analyst(config, analyst.samples, analyst.network, False).values(belief, choices, fork(key, 1))
+        points = Analyst(config, analyst.samples, analyst.network, False).values(belief, choices, fold_in(key, 1))
         figures = {"points": points.means, "equity": as_reward(valued.means, config)}
     merits = valued.sure_gains(0) if calling else valued.means
     return {

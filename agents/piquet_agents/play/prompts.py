@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, FIRST_DISCARD, FIRST_POINT, PASS, Action, action_name
-from piquet_env.call_text import NUMBERS
 from piquet_env.cards import SUIT_NAMES, Card, cards_in
 from piquet_env.engine.deal import BLANCHE_POINTS
 from piquet_env.engine.holdings import WORTH, use_up
 from piquet_env.render.scene import for_display
 from piquet_env.state import State
+from piquet_env.text.calls import NUMBERS
 from piquet_env.view import View
 
 SINKING = "It gives up points to hide what you hold, and you cannot call it later. It seldom pays."
@@ -33,13 +33,16 @@ def options(game: State) -> list[Option]:
     record, found = game.games[0], []
     legal = [each for each in reversed(game.legal_actions()) if PASS <= each < FIRST_DISCARD]
     for action in legal:
-        cards, worth = [], f"scores {BLANCHE_POINTS}" * (action == CARTE_BLANCHE)
+        cards: list[Card] = []
+        sinks = action != legal[0] and legal[0] != CHALLENGE
+        worth = "scores nothing" if sinks else ""
+        if action == CARTE_BLANCHE:
+            worth = f"scores {BLANCHE_POINTS}"
         if action >= FIRST_POINT:
             held = use_up(int(record["phase"]), int(record["unused"][record["turn"]]), action)[0]
             cards = for_display(cards_in(held))
             worth = f"scores {WORTH[action]}{' if it is the best' if record['scorer'] < 0 else ''}"
-        sinks = action != legal[0] and legal[0] != CHALLENGE
-        found.append(Option(action, action_name(action), cards, worth or "scores nothing" * sinks, sinks))
+        found.append(Option(action, action_name(action), cards, worth, sinks))
     return found
 
 
@@ -62,7 +65,8 @@ def prompt(game: State, view: View, names: Sequence[str], discards: tuple[int, i
     if view.asked == "discard":
         fewest, most = discards
         many = f"{fewest} to {most}" if 0 < fewest < most else f"{'' if fewest else 'up to '}{most}"
-        return f"Choose {many} card{'s' * (most > 1)} that you do not want, and you will draw as many from the stock."
+        cards = "cards" if most > 1 else "card"
+        return f"Choose {many} {cards} that you do not want, and you will draw as many from the stock."
     if view.asked == "challenge":
         return "You may challenge, to be shown the cards that were called against you, or pass."
     if view.asked == "lead":

@@ -1,6 +1,6 @@
 """One player's decisions in a recorded game, each beside what a strong agent would have done with his knowledge."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,16 @@ from piquet_agents.evaluation.arena import students_t
 from piquet_agents.loading import load
 from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
+from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env._support.checks import check_int
 from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, seed_key
+from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE
-from piquet_env.errors import whole
 from piquet_env.record import Record
 from piquet_env.render.replay import names_in
-from piquet_env.render.text import in_words
 from piquet_env.state import State
+from piquet_env.text.positions import in_words
 from piquet_env.view import View
 
 
@@ -32,7 +33,8 @@ def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[in
         turn += before.player == player
         first = first if picked else (move, turn)
         if before.config.discard == "cards" and before.games["phase"].item() == EXCHANGE:
-            picked += [action] * (action != PASS)
+            if action != PASS:
+                picked.append(action)
             if before.finished_deal(action).games["exchanged"] == before.games["exchanged"]:
                 continue
             hand = View(game.observe(game.player), config=config).hand
@@ -43,23 +45,23 @@ def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[in
 
 
 def _choice(action: Action, view: View) -> dict[str, Any]:
-    cards = [action] * (action < PASS)
+    cards = [action] if action < PASS else []
     if action >= FIRST_DISCARD:
         cards = [view.hand[slot] for slot in discard_sets(view.config.pack)[action - FIRST_DISCARD]]
     return {"action": action, "name": action_name(action, view.hand, view.config.pack), "cards": cards}
 
 
 def _where(view: View) -> str:
-    parts = [f"deal {view.deal + 1}"] * (view.config.match != "deal")
+    parts = [] if view.config.match == "deal" else [f"deal {view.deal + 1}"]
     parts.append(f"trick {len(view.me.played) + 1}" if view.asked in ("lead", "follow") else view.asked or "")
     return ", ".join(parts).replace("_", " ").capitalize()
 
 
-def _cost(analyst: Analyst, seen: np.ndarray, played: Action, advised: Action, key: int) -> tuple[float, float]:
+def _cost(analyst: Analyst, observation: np.ndarray, played: Action, advised: Action, key: int) -> tuple[float, float]:
     """On samples that the adviser did not choose by, which would flatter its choice."""
     if played == advised:
         return 0.0, 0.0
-    valued = analyst.values(belief_from(seen, analyst.config, True), np.array([played, advised]), key)
+    valued = analyst.values(belief_from(observation, analyst.config, True), np.array([played, advised]), key)
     cost, error = as_reward(np.array([valued.means[1] - valued.means[0], valued.errors(0)[1]]), analyst.config)
     return round(float(cost), 9), students_t(valued.samples - 1) * float(error)
 
@@ -70,7 +72,7 @@ def review(
     samples: int = 256,
     seed: int = 0,
     name: str | None = None,
-    watch: Callable[[float], None] = lambda done: None,
+    watch: ProgressCallback = None,
 ) -> dict[str, Any]:
     """Judge one player's decisions, as `piquet review` does.
 
@@ -90,15 +92,18 @@ def review(
     """
     config = record.replay().config.but(discard="set", on_illegal="raise")
     config.require_two_players("a review")
-    player, adviser = whole("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
-    agent, analyst = load(adviser, seed, config=config), analyst_for(config, whole("samples", samples, 2, 100_000))
+    player, adviser = check_int("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
+    agent, analyst = load(adviser, seed, config=config), analyst_for(config, check_int("samples", samples, 2, 100_000))
     name, places = name or names_in(record, config)[player], 3 if config.reward == "win" else 2
     decisions: list[dict[str, Any]] = []
+    progress = as_progress(watch)
     for move, turn, game, played in _decisions(record, player, config):
-        seen, mask = game.observe_with_mask(player)
-        view, ask = View(seen, config=config), getattr(agent, "probabilities", None)
-        advised = int(ask(seen[None], mask[None]).argmax() if ask else agent.act(seen[None], mask[None])[0])
-        cost, ci95 = _cost(analyst, seen, played, advised, fork(seed_key(seed), move))
+        observation, mask = game.observe_with_mask(player)
+        view, ask = View(observation, config=config), getattr(agent, "probabilities", None)
+        advised = int(
+            ask(observation[None], mask[None]).argmax() if ask else agent.act(observation[None], mask[None])[0]
+        )
+        cost, ci95 = _cost(analyst, observation, played, advised, fold_in(seed_key(seed), move))
         own, other = _choice(played, view), _choice(advised, view)
         as_good, comment = not round(abs(cost) + ci95, places), f"{name} chose {own['name']}"
         if as_good:
@@ -110,10 +115,14 @@ def review(
             | {"position": in_words(view), "played": own, "advised": other, "as_good": as_good}
             | {"cost": cost, "ci95": ci95, "comment": comment}
         )
-        watch(move / len(record.actions))
+        progress(move / len(record.actions))
     total, good = sum(each["cost"] for each in decisions), sum(each["as_good"] for each in decisions)
     ci95 = float(np.linalg.norm([each["ci95"] for each in decisions]))
     unit = "points" if config.reward != "win" and config.stake == 1 else "reward"
+    measure = unit if config.match == "deal" else f"{unit} of the whole match"
+    headline = f"{name} chose as well as {adviser} would in {good} of {len(decisions)} decisions."
+    if good < len(decisions):
+        headline += f" The others cost {total:.{places}f} ± {ci95:.{places}f} in all."
     return {
         "piquet_review": 1,
         "player": player,
@@ -121,9 +130,8 @@ def review(
         "unit": unit,
         "cost": total,
         "ci95": ci95,
-        "headline": f"{name} chose as well as {adviser} would in {good} of {len(decisions)} decisions."
-        + f" The others cost {total:.{places}f} ± {ci95:.{places}f} in all." * (good < len(decisions)),
-        "method": f"A cost is in {unit}{' of the whole match' * (config.match != 'deal')}, over the hands that the "
+        "headline": headline,
+        "method": f"A cost is in {measure}, over the hands that the "
         "opponent could have held, with its 95% sampling error. After a card both are taken to play with open hands, "
         f"and after a discard or a call like heuristic. A cost below 0 says that the choice beat {adviser}'s.",
         "decisions": sorted(decisions, key=lambda each: (each["as_good"], -each["cost"])),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from piquet_env.call_text import BETTER, EQUAL, HIGHER, Said
+from piquet_env.engine.layout import ROUNDS, ROUNDS_OF
 from piquet_env.errors import PiquetError
-from piquet_env.layout import ROUNDS, ROUNDS_OF
+from piquet_env.text.calls import BETTER, EQUAL, HIGHER, Said
 from piquet_env.view import CATEGORIES
 
 Rounds = dict[int, Said]

@@ -12,9 +12,10 @@ from piquet_agents.play.advice import ODDS_ASSUME, percent
 from piquet_agents.play.prompts import SINKING
 from piquet_agents.play.review import review
 from piquet_agents.play.session import PERSON, Session
+from piquet_env._support.checks import check_int
 from piquet_env.actions import PASS
 from piquet_env.cards import parse_cards
-from piquet_env.errors import PiquetError, whole
+from piquet_env.errors import PiquetError
 from piquet_env.render.page import page
 from piquet_env.render.replay import as_html, replay
 
@@ -34,7 +35,7 @@ class _Refused(Exception):
 class Server(ThreadingHTTPServer):
     def __init__(self, session: Session, port: int = 0, flags: Sequence[str] = ()):
         try:
-            super().__init__(("127.0.0.1", whole("port", port, 0, 65535)), _Handler)
+            super().__init__(("127.0.0.1", check_int("port", port, 0, 65535)), _Handler)
         except OSError as error:
             raise PiquetError(f"cannot listen on port {port} ({error.strerror}): choose another") from None
         self.session, self.lock, self._flags = session, threading.Lock(), flags

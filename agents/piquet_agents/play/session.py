@@ -15,12 +15,13 @@ from piquet_agents.belief.hands import Belief
 from piquet_agents.loading import NAMED, load, split_spec
 from piquet_agents.play.advice import hidden_odds
 from piquet_agents.play.prompts import Option, options, prompt
+from piquet_env._support.checks import check_int, printable
+from piquet_env._support.files import check_writable, write_text
 from piquet_env.actions import FIRST_DISCARD, Action, action_name, discard_action, discard_sets
 from piquet_env.cards import Card
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, seed_key
-from piquet_env.errors import IllegalAction, PiquetError, printable, whole
-from piquet_env.files import check_writable, write_text
+from piquet_env.engine.chance import fold_in, seed_key
+from piquet_env.errors import IllegalAction, PiquetError
 from piquet_env.opponents import actor_of, checked_actions
 from piquet_env.record import Record, RecordWriter, read_records
 from piquet_env.render.narration import Narrator
@@ -63,10 +64,10 @@ class Session:
     ):
         self.config = config = config.but(discard="set", on_illegal="raise")
         self.agent_name = agent or usual_opponent(config)
-        self.seed = secrets.randbits(48) if seed is None else whole("seed", seed)
+        self.seed = secrets.randbits(48) if seed is None else check_int("seed", seed)
         self.save = save or _new_save()
         check_writable(self.save, source=record)
-        self._act = actor_of(load(self.agent_name, fork(seed_key(self.seed), 1) >> 32, config=config))
+        self._act = actor_of(load(self.agent_name, fold_in(seed_key(self.seed), 1) >> 32, config=config))
         self._writer = None if record is None else RecordWriter(record)
         short = printable(Path(split_spec(self.agent_name)[0]).stem)
         self.names = ["You"] + [short if config.players == 2 else f"{short} {at}" for at in range(1, config.players)]
@@ -99,13 +100,13 @@ class Session:
         if agent is None and _runs_code(named):
             raise PiquetError(f"this game was against {named!r}, which runs code: name that agent again to go on")
         session = Session(Config.of(**saved.options), agent or named, saved.notes.get("seed"), Path(save), record)
-        session.episode = whole("the saved episode", saved.notes.get("episode", 0), 0, 2**30)
+        session.episode = check_int("the saved episode", saved.notes.get("episode", 0), 0, 2**30)
         session._deal(saved.opening, [action for _, action in saved.moves() if action is not None])
         return session
 
     def command(self, *flags: str) -> str:
         """The one that goes on with this game, from any folder."""
-        agent = [self.agent_name] * _runs_code(self.agent_name)
+        agent = [self.agent_name] if _runs_code(self.agent_name) else []
         record = ["--record", str(self._writer.path)] if self._writer else []
         return shlex.join(["piquet", "play", *agent, "--resume", str(self.save.absolute()), *record, *flags])
 
@@ -125,7 +126,7 @@ class Session:
             self.save = _new_save()
         self.episode += 1
         next_elder = (self.game.opening()["elder"] + 1) % self.config.players
-        self._deal(None if self.config.accounts else {"elder": next_elder})
+        self._deal(None if self.config.is_round_table else {"elder": next_elder})
 
     def _step(self, action: Action) -> None:
         before = self.game.clone()
@@ -160,8 +161,8 @@ class Session:
             if self.save.parent == saves_folder() and not self.warning:
                 self.save = self.save.replace(saves_folder() / LAST_GAME)
         except OSError as error:
-            self.warning += f" The game is over, but {error.strerror}." + f" It is in {self.save}." * (not self.warning)
-            self.warning = self.warning.strip()
+            problem = f"The game is over, but {error.strerror}."
+            self.warning = f"{self.warning} {problem}" if self.warning else f"{problem} It is in {self.save}."
 
     def _let_agents_move(self) -> None:
         try:

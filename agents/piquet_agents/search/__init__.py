@@ -1,5 +1,1 @@
 """The agents that search at each decision, and their playouts."""
-
-from piquet_agents.old_names import forwarder
-
-__getattr__ = forwarder(__name__)

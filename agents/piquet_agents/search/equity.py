@@ -3,15 +3,16 @@
 The points of one deal are sampled once, from `heuristic` against itself. The rest is backward induction.
 """
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from piquet_agents.belief.observation import entry, number
 from piquet_agents.search.playouts import sensible_move
+from piquet_env._compile.jit import kernel
+from piquet_env._support.checks import as_array, brief, check_int
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.engine.match import collect, end_deal
 from piquet_env.engine.score import GAME
 from piquet_env.engine.state import (
@@ -26,8 +27,8 @@ from piquet_env.engine.state import (
     blank_games,
 )
 from piquet_env.engine.step import apply, begin
-from piquet_env.errors import PiquetError, as_array, brief, whole
-from piquet_env.layout import OWN, SEAT
+from piquet_env.errors import PiquetError
+from piquet_env.locks import Lock, computed_once, one_at_a_time
 
 MOST_POINTS = 192  # more than one player scores in a deal
 _DEALS, _MOMENTS = 20_000, 48
@@ -81,7 +82,7 @@ def _race(points: np.ndarray, passes: np.ndarray, table: np.ndarray) -> None:
 
 class _Tables:
     def __init__(self, config: Config):
-        self.config, self._by_deal = config, dict[int, np.ndarray]()
+        self.config, self._by_deal, self._lock = config, dict[int, np.ndarray](), Lock()
         if config.match != "deal":
             one_deal = config.but(match="deal")
             self.points = np.zeros((_DEALS, _MOMENTS, 2), np.int16)
@@ -110,6 +111,7 @@ class _Tables:
         beyond = (elder - first) - (younger - second)
         return self._table(played)[first, second] + beyond * (self.config.reward != "win")
 
+    @one_at_a_time
     def _table(self, played: int) -> np.ndarray:
         if played not in self._by_deal:
             self._by_deal[played] = self._to_a_hundred() if self.config.match == "hundred" else self._rubicon(played)
@@ -130,7 +132,7 @@ class _Tables:
         return means[: _LARGEST_TOTAL + 1, : _LARGEST_TOTAL + 1].astype(np.float32)
 
 
-@lru_cache(maxsize=8)
+@computed_once
 def _cached(config: Config) -> _Tables:
     return _Tables(config)
 
@@ -178,7 +180,7 @@ class MatchEquity:
         for each in totals:
             if each.dtype.kind not in "iu" or ((each < 0) | (each > 9999)).any():
                 raise PiquetError(f"a total must be a whole number from 0 to 9999, not {brief(each.tolist())}")
-        played = whole("deals_played", deals_played, 0, _RUBICON_DEALS if self.config.match == "rubicon" else 999)
+        played = check_int("deals_played", deals_played, 0, _RUBICON_DEALS if self.config.match == "rubicon" else 999)
         values = _tables(self.config).values(totals[0], totals[1], played)
         values *= 1 if self.config.reward == "win" else self.config.stake
         return values if values.shape else float(values)
@@ -189,18 +191,20 @@ def minds_the_score(config: Config) -> bool:
     return config.match != "deal" or config.reward == "win"
 
 
-def totals_in(seen: np.ndarray) -> tuple[int, int]:
-    return number(seen, 0, SEAT.total, 4), number(seen, 1, SEAT.total, 4)
+def totals_in(observation: np.ndarray) -> tuple[int, int]:
+    return number(observation, 0, SEAT.total, 4), number(observation, 1, SEAT.total, 4)
 
 
-def outlook(seen: np.ndarray, config: Config, size: int = MOST_POINTS) -> np.ndarray:
+def outlook(observation: np.ndarray, config: Config, size: int = MOST_POINTS) -> np.ndarray:
     """[his points to come, the other's]: the observer's equity if the deal ends so, in points."""
-    played = int(seen[OWN.deal : OWN.deal + 3] @ [100, 10, 1]) + 1
+    played = int(observation[OWN.deal : OWN.deal + 3] @ [100, 10, 1]) + 1
     if config.match == "rubicon" and played > _RUBICON_DEALS:
         raise PiquetError(f"a Rubicon has no deal {played}: are the options those of this observation's game?")
-    totals, gains, tables = totals_in(seen), np.arange(size), _tables(config)
+    totals, gains, tables = totals_in(observation), np.arange(size), _tables(config)
     own, other = totals[0] + gains[:, None], totals[1] + gains[None]
-    values = -tables.values(other, own, played) if entry(seen, 0, SEAT.elder) else tables.values(own, other, played)
+    values = (
+        -tables.values(other, own, played) if entry(observation, 0, SEAT.elder) else tables.values(own, other, played)
+    )
     return values * (_A_WIN if config.reward == "win" else 1)
 
 

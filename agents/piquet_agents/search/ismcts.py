@@ -12,13 +12,13 @@ from piquet_agents.search.playouts import lead_of, play_out, sensible_move
 from piquet_agents.search.racing import likely_discards, take
 from piquet_agents.search.searcher import Searcher
 from piquet_agents.threads import in_pieces
+from piquet_env._compile.jit import kernel
+from piquet_env._support.checks import check_bool, check_float, check_int
 from piquet_env.config import Config
 from piquet_env.engine.bits import count, wide
 from piquet_env.engine.holdings import SIZE
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import BETWEEN_DEALS, EXCHANGE, PLAY, Game
 from piquet_env.engine.step import apply, count_legal, nth_legal
-from piquet_env.errors import flag, real, whole
 
 _NODE = np.dtype(
     (
@@ -134,17 +134,17 @@ class IsmctsAgent(Searcher):
         threads: int = 0,
     ):
         super().__init__(config, seed, threads)
-        self.iterations = whole("iterations", iterations, 1, 1_000_000)
-        self.exploration, self.weighted = real("exploration", exploration), flag("weighted", weighted)
+        self.iterations = check_int("iterations", iterations, 1, 1_000_000)
+        self.exploration, self.weighted = check_float("exploration", exploration), check_bool("weighted", weighted)
 
-    def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
-        discarding = question(seen) == ASKED_DISCARD
-        choices = likely_discards(seen, self.blank, legal, _DISCARDS_TRIED) if discarding else legal
+    def decide(self, observation: np.ndarray, legal: np.ndarray, key: int) -> int:
+        discarding = question(observation) == ASKED_DISCARD
+        choices = likely_discards(observation, self.blank, legal, _DISCARDS_TRIED) if discarding else legal
         # In the exchange the draws matter most, so each iteration has its own.
         games = self.iterations if discarding else 1 + self.iterations // 8
-        worlds = belief_from(seen, self.config, self.weighted).worlds(games, key).games
+        worlds = belief_from(observation, self.config, self.weighted).worlds(games, key).games
         tree = np.zeros(6 * self.iterations + 4 * _LONGEST_PATH, _NODE)
-        scratch = np.empty(games), worlds[:1].copy(), seen.copy()
+        scratch = np.empty(games), worlds[:1].copy(), observation.copy()
         for piece in in_pieces(self.iterations, 10_000):
             best = _search(worlds, choices, piece.start, piece.stop, self.exploration, tree, *scratch)
         return int(best)

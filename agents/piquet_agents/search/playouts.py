@@ -3,9 +3,9 @@
 import numpy as np
 
 from piquet_agents.heuristic import sensible_action
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import Action
 from piquet_env.engine.holdings import best_call
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.match import margin
 from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.state import BETWEEN_DEALS, EXCHANGE, PLAY, Game, Seat, side_of

@@ -7,9 +7,9 @@ from piquet_agents.belief.observation import ASKED_DISCARD, discard_actions, dis
 from piquet_agents.heuristic import nearest_discard
 from piquet_agents.search.racing import put_back
 from piquet_agents.threads import cores, in_threads
+from piquet_env._support.checks import check_int
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork
-from piquet_env.errors import whole
+from piquet_env.engine.chance import fold_in
 
 _PLANS_KEPT = 20_000
 
@@ -22,10 +22,10 @@ class Searcher(Agent):
     def __init__(self, config: Config, seed: int | None, threads: int):
         config.require_two_players("search")
         super().__init__(config, seed)
-        self.threads = whole("threads", threads, 0, 1024) or cores()
+        self.threads = check_int("threads", threads, 0, 1024) or cores()
         self._plans: dict[int, int] = {}
 
-    def decide(self, seen: np.ndarray, legal: np.ndarray, key: int) -> int:
+    def decide(self, observation: np.ndarray, legal: np.ndarray, key: int) -> int:
         """One of the `legal` actions. For a discard they are sets, and the answer is the mask of the set's cards."""
         raise NotImplementedError
 
@@ -40,17 +40,21 @@ class Searcher(Agent):
         in_threads(work, len(open_rows), self.threads)
         return actions
 
-    def _action(self, seen: np.ndarray, mask: np.ndarray, key: int) -> int:
-        if question(seen) != ASKED_DISCARD:
-            return self.decide(seen, np.flatnonzero(mask), key)
-        plan = self._plan(seen) if self.config.discard == "cards" else self.decide(seen, np.flatnonzero(mask), key)
-        action = discarding(seen, self.blank, plan)
-        return action if mask[action] else nearest_discard(seen, self.blank, plan, mask.view(np.int8))
+    def _action(self, observation: np.ndarray, mask: np.ndarray, key: int) -> int:
+        if question(observation) != ASKED_DISCARD:
+            return self.decide(observation, np.flatnonzero(mask), key)
+        plan = (
+            self._plan(observation)
+            if self.config.discard == "cards"
+            else self.decide(observation, np.flatnonzero(mask), key)
+        )
+        action = discarding(observation, self.blank, plan)
+        return action if mask[action] else nearest_discard(observation, self.blank, plan, mask.view(np.int8))
 
-    def _plan(self, seen: np.ndarray) -> int:
+    def _plan(self, observation: np.ndarray) -> int:
         """Each pick must arrive at the same plan, so its randomness comes from the hand alone."""
-        dealt = put_back(seen)
-        key = fork(self.key, digest(dealt) >> 1)
+        dealt = put_back(observation)
+        key = fold_in(self.key, digest(dealt) >> 1)
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _PLANS_KEPT:
                 self._plans.clear()

@@ -1,5 +1,1 @@
 """Exact play of the cards."""
-
-from piquet_agents.old_names import forwarder
-
-__getattr__ = forwarder(__name__)

@@ -9,11 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.solver.suit_facts import place_of, suit_facts
-from piquet_agents.solver.tally import FOR_POINTS, Stakes, bonus, earn, earn_bonus, is_decided, turned
+from piquet_agents.solver.tally import (
+    FOR_POINTS,
+    Stakes,
+    bonus,
+    earn,
+    earn_bonus,
+    is_decided,
+    pique_of,
+    to_the_score,
+    turned,
+    without_lost_pique,
+)
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.cards import Card, CardMask
 from piquet_env.engine.bits import above, bit, count, has, lowest, rank_index, suit_index, suit_of, wide
-from piquet_env.engine.chance import fork
-from piquet_env.engine.jit import inlined, kernel
+from piquet_env.engine.chance import fold_in
 from piquet_env.engine.play import LAST_TRICK, beats, playable
 from piquet_env.engine.score import PIQUE, PIQUE_AT
 
@@ -36,7 +47,7 @@ _FRAME = (
 _ENTRY = np.dtype((np.record, [("key", "i8"), ("lower", "i4"), ("upper", "i4")]))
 
 
-class Memory(NamedTuple):
+class Workspace(NamedTuple):
     """One thread's solver. Its transposition table holds only true bounds, so it is kept between positions."""
 
     suits: np.ndarray
@@ -47,9 +58,11 @@ class Memory(NamedTuple):
     stakes: Stakes = FOR_POINTS
 
     @staticmethod
-    def new(counting: CardMask, bits: int = 16) -> "Memory":
+    def new(counting: CardMask, bits: int = 16) -> "Workspace":
         frames = np.zeros(14, np.dtype((np.record, [(name, "i8") for name in _FRAME])))
-        return Memory(suit_facts(counting), np.zeros(1 << bits, _ENTRY), frames, np.zeros(1, np.int64), int(counting))
+        return Workspace(
+            suit_facts(counting), np.zeros(1 << bits, _ENTRY), frames, np.zeros(1, np.int64), int(counting)
+        )
 
 
 @inlined
@@ -66,10 +79,9 @@ def _answer(node: Node, lead: Card, reply: Card, counting: CardMask, stakes: Sta
     if a == 0:
         last, tally = earn(tally, True, stakes)
         gain += last + earn_bonus(tally, won_a, won_b, stakes)
-    if len(stakes.worth):
-        a = 0 if is_decided(tally, stakes) else a
-    elif abs(tally) > count((a if tally > 0 else b) & counting) + LAST_TRICK:
-        tally = 0
+    if is_decided(tally, stakes):
+        a = 0  # a node without cards is an end
+    tally = without_lost_pique(tally, count(a & counting), count(b & counting), stakes)
     return (gain if keeps_lead else -gain), keeps_lead, (a, b, won_a, won_b, tally)
 
 
@@ -82,7 +94,10 @@ def _trick(node: Node, lead: Card, reply: Card, counting: CardMask, stakes: Stak
 
 @kernel
 def _key(node: Node, one: int, two: int, three: int, four: int) -> int:
-    """From the four suits' keys. It is the same for nodes that differ only in which suit is which."""
+    """From the four suits' keys. It is the same for nodes that differ only in which suit is which.
+
+    The node ends with a pique, and not with a tally.
+    """
     a, _, won_a, won_b, pique = node
     p, q, r, s = min(one, two), max(one, two), min(three, four), max(three, four)
     inner, outer = max(p, r), min(q, s)
@@ -98,12 +113,13 @@ def _key(node: Node, one: int, two: int, three: int, four: int) -> int:
 @inlined
 def _survey(node: Node, suits: np.ndarray, counting: CardMask, stakes: Stakes) -> tuple[int, int, int]:
     """The node's key, and bounds from the tricks that each side is sure of."""
-    a, b, won_a, won_b, pique = node
+    a, b, won_a, won_b, tally = node
     one, two = suits[place_of(a, b, 0)], suits[place_of(a, b, 1)]
     three, four = suits[place_of(a, b, 2)], suits[place_of(a, b, 3)]
-    if len(stakes.worth):  # the bounds are on the difference in points, which says little of a match
+    if to_the_score(stakes):  # the bounds are on the difference in points, which says little of a match
         key = _key((a, b, won_a, won_b, 0), one.key, two.key, three.key, four.key)
-        return fork(fork(key, pique), stakes.salt), -_FAR, _FAR
+        return fold_in(fold_in(key, tally), stakes.salt), -_FAR, _FAR
+    pique = pique_of(tally, stakes)
     left, mine = count(a), count(a & counting)
 
     cash = wide(one.cash) + two.cash + three.cash + four.cash
@@ -122,7 +138,7 @@ def _survey(node: Node, suits: np.ndarray, counting: CardMask, stakes: Stakes) -
     upper -= wide(one.sure_points) + two.sure_points + three.sure_points + four.sure_points
     upper += PIQUE if pique > 0 else 0
 
-    return _key(node, one.key, two.key, three.key, four.key), lower, upper
+    return _key((a, b, won_a, won_b, pique), one.key, two.key, three.key, four.key), lower, upper
 
 
 @kernel
@@ -157,13 +173,13 @@ def _next_reply(replies: CardMask, a: CardMask, b: CardMask, lead: Card, suits: 
 
 @kernel
 def _entry(transpositions: np.ndarray, key: int) -> Any:
-    return transpositions[fork(key, 0) & len(transpositions) - 1]
+    return transpositions[fold_in(key, 0) & len(transpositions) - 1]
 
 
 @kernel
-def _test(node: Node, target: int, memory: Memory) -> int:
+def _test(node: Node, target: int, workspace: Workspace) -> int:
     """A lower bound on the node's value that reaches `target`, or an upper bound below it."""
-    suits, transpositions, frames, nodes, counting, stakes = memory
+    suits, transpositions, frames, nodes, counting, stakes = workspace
     depth = 0
     while True:
         # Enter `node`: answer it at once, or give it a frame.
@@ -213,59 +229,48 @@ def _test(node: Node, target: int, memory: Memory) -> int:
 
 
 @kernel
-def node_value(node: Node, guess: int, memory: Memory) -> int:
+def node_value(node: Node, guess: int, workspace: Workspace) -> int:
     """MTD(f) (Plaat et al. 1996): null windows, closing in from a guess."""
     lower, upper = -_FAR, _FAR
     while lower < upper:
         target = max(guess, lower + 1)
-        guess = _test(node, target, memory)
+        guess = _test(node, target, workspace)
         lower, upper = (guess, upper) if guess >= target else (lower, guess)
     return lower
 
 
 @kernel
-def _lead_value(node: Node, lead: Card, guess: int, memory: Memory) -> int:
+def _lead_value(node: Node, lead: Card, guess: int, workspace: Workspace) -> int:
     a, b = node[0], node[1]
-    replies, worst = playable(b, lead) & _distinct(b, a, memory.suits), _FAR
+    replies, worst = playable(b, lead) & _distinct(b, a, workspace.suits), _FAR
     while replies:
-        reply = _next_reply(replies, a, b, lead, memory.suits)
+        reply = _next_reply(replies, a, b, lead, workspace.suits)
         replies &= ~bit(reply)
-        gain, keeps_lead, after = _trick(node, lead, reply, memory.counting, memory.stakes)
+        gain, keeps_lead, after = _trick(node, lead, reply, workspace.counting, workspace.stakes)
         sign = 1 if keeps_lead else -1
         if worst < _FAR:
             target = worst - gain if keeps_lead else gain - worst + 1
-            guess = gain + sign * _test(after, target, memory)
+            guess = gain + sign * _test(after, target, workspace)
             if guess >= worst:
                 continue
-        worst = gain + sign * node_value(after, sign * (guess - gain), memory)
+        worst = gain + sign * node_value(after, sign * (guess - gain), workspace)
     return worst
 
 
 @kernel
-def card_values(mover: Node, led: Card, memory: Memory, out: np.ndarray) -> None:
+def card_values(mover: Node, led: Card, workspace: Workspace, out: np.ndarray) -> None:
     """The value to the player to move of each legal card. `mover` is from his side; `led` is -1 if he leads."""
     mine, theirs, my_tricks, their_tricks, tally = mover
     theirs |= bit(led) if led >= 0 else 0
-    legal, distinct, value = playable(mine, led), _distinct(mine, theirs, memory.suits), 0
+    legal, distinct, value = playable(mine, led), _distinct(mine, theirs, workspace.suits), 0
     while legal:
         card = lowest(legal)
         if has(distinct, card) and led < 0:
-            value = _lead_value(mover, card, value, memory)
+            value = _lead_value(mover, card, value, workspace)
         elif has(distinct, card):
-            node = (theirs, mine, their_tricks, my_tricks, turned(tally, memory.stakes))
-            gain, keeps_lead, after = _answer(node, led, card, memory.counting, memory.stakes)
+            node = (theirs, mine, their_tricks, my_tricks, turned(tally, workspace.stakes))
+            gain, keeps_lead, after = _answer(node, led, card, workspace.counting, workspace.stakes)
             sign = 1 if keeps_lead else -1
-            value = -gain - sign * node_value(after, sign * (-value - gain), memory)
+            value = -gain - sign * node_value(after, sign * (-value - gain), workspace)
         out[card] = value
         legal &= legal - 1
-
-
-@kernel
-def mean_card_values(
-    mover: Node, led: Card, hands: np.ndarray, weights: np.ndarray, memory: Memory, scratch: np.ndarray, out: np.ndarray
-) -> None:
-    """Add to `out` the `card_values` against each of these hands, weighted."""
-    for row in range(len(hands)):
-        card_values((mover[0], hands[row], mover[2], mover[3], mover[4]), led, memory, scratch)
-        for card in range(32):
-            out[card] += weights[row] * scratch[card]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.solver.alphabeta import Memory, Node, card_values, node_value
+from piquet_agents.solver.alphabeta import Node, Workspace, card_values, node_value
 from piquet_agents.solver.tally import pique_needed
+from piquet_env._support.checks import brief, check_int
 from piquet_env.cards import Card, card_name, cards_in, mask_of, parse_card, parse_cards
 from piquet_env.config import Config
 from piquet_env.engine.play import playable
 from piquet_env.engine.state import PLAY, blank_game, counting_cards
-from piquet_env.errors import PiquetError, brief, whole
+from piquet_env.errors import PiquetError
 from piquet_env.locks import Lock, one_at_a_time
 from piquet_env.start import is_list
 from piquet_env.state import State
@@ -20,7 +21,7 @@ from piquet_env.state import State
 def _pair(what: str, pair: Any, most: int) -> tuple[int, int]:
     if not is_list(pair) or len(pair) != 2:
         raise PiquetError(f"{what} must be a pair, the mover's and the other's, not {brief(pair)}")
-    return whole(what, pair[0], 0, most), whole(what, pair[1], 0, most)
+    return check_int(what, pair[0], 0, most), check_int(what, pair[1], 0, most)
 
 
 class Solver:
@@ -43,7 +44,7 @@ class Solver:
     def __init__(self, **options: Any):
         self.config = Config.of(**options)
         self.config.require_two_players("the solver")
-        self.memory = Memory.new(counting_cards(blank_game(self.config)))
+        self.workspace = Workspace.new(counting_cards(blank_game(self.config)))
         self._lock = Lock()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -52,12 +53,12 @@ class Solver:
     @property
     def nodes(self) -> int:
         """How many positions at the start of a trick it has visited."""
-        return int(self.memory.nodes[0])
+        return int(self.workspace.nodes[0])
 
     @one_at_a_time
     def forget(self) -> None:
         """Empty its transposition table."""
-        self.memory.transpositions[:] = 0
+        self.workspace.transpositions[:] = 0
 
     def card_values(
         self,
@@ -111,7 +112,7 @@ class Solver:
         if card >= 0 or node[4]:
             return max(self._values(node, card).values())
         with self._lock:
-            return int(node_value(node, 0, self.memory))
+            return int(node_value(node, 0, self.workspace))
 
     def solve(self, state: State) -> dict[Card, int]:
         """`card_values` for the player to move in a game.
@@ -140,7 +141,7 @@ class Solver:
     @one_at_a_time
     def _values(self, node: Node, led: Card) -> dict[Card, int]:
         values = np.zeros(32)
-        card_values(node, led, self.memory, values)
+        card_values(node, led, self.workspace, values)
         return {card: int(values[card]) for card in cards_in(playable(node[0], led))}
 
     def _position(self, hand: Any, other: Any, led: Any, tricks: Any, points: Any) -> tuple[Node, Card]:

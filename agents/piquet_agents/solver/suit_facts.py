@@ -1,13 +1,12 @@
 """What the solver looks up about one suit, for each of the 3**8 ways that two hands can share it."""
 
-from functools import cache
-
 import numpy as np
 
+from piquet_env._compile.jit import kernel
 from piquet_env.cards import CLUBS, CardMask
 from piquet_env.engine.bits import above, bit, count, has, highest, lowest, ranks_held, wide
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.play import masters
+from piquet_env.locks import computed_once
 
 # From the side of "mine", who leads unless it says otherwise.
 SUIT = np.dtype(
@@ -100,7 +99,7 @@ def _fill(counting: CardMask, facts: np.ndarray) -> None:
                 _describe(mine, theirs, counting, facts)
 
 
-@cache
+@computed_once
 def suit_facts(counting: CardMask) -> np.ndarray:
     facts = np.zeros(3**8, SUIT)
     _fill(counting & CLUBS, facts)

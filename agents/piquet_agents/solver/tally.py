@@ -1,29 +1,35 @@
 """What the points of the play are worth to the solver: a point each, or what they add to the chances of the match.
 
-A tally is all of the score that still matters, as one side sees it. For points it is only `pique`: what he still needs
-for one, negative if it is the other, and 0 if neither can. With `Stakes` it also packs what each has scored since the
-search began, and whether he was to move then.
+A tally is all of the score that still matters, as one side sees it. Only this file knows its two encodings.
+
+- Playing for points, it is `pique`: what he still needs for one, negative if it is the other, and 0 if neither can.
+- Playing to the score, it packs `pique`, what each has scored in the search, and whether he was to move at its start.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from piquet_env._compile.jit import inlined, kernel
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import inlined, kernel
-from piquet_env.engine.play import trick_bonus
+from piquet_env.engine.play import LAST_TRICK, trick_bonus
 from piquet_env.engine.score import PIQUE, PIQUE_AT
 
 MOST_IN_PLAY = 84  # more than the tricks give one player, with a capot and a pique
 
 
 class Stakes(NamedTuple):
-    worth: np.ndarray  # by the points that the mover and the other go on to score; empty for a point each
+    utility: np.ndarray  # by the points that the mover and the other go on to score; empty for a point each
     needs: tuple[int, int]  # the points with which each ends the game
     salt: int  # keeps positions under other stakes apart in the transposition table
 
 
 FOR_POINTS = Stakes(np.zeros((0, 0), np.int32), (0, 0), 0)
+
+
+@inlined
+def to_the_score(stakes: Stakes) -> bool:
+    return len(stakes.utility) > 0
 
 
 @kernel
@@ -35,7 +41,7 @@ def pique_needed(mine: int, theirs: int) -> int:
 
 
 @kernel
-def packed(own: int, other: int, is_mover: int, pique: int) -> int:
+def _packed(own: int, other: int, is_mover: int, pique: int) -> int:
     return own | other << 8 | is_mover << 16 | pique << 17
 
 
@@ -45,16 +51,40 @@ def _unpacked(tally: int) -> tuple[int, int, int, int]:
 
 
 @inlined
+def first_tally(mine: int, theirs: int, stakes: Stakes) -> int:
+    """The mover's at the start of a search, given the scores in this deal."""
+    pique = pique_needed(mine, theirs)
+    return _packed(0, 0, 1, pique) if to_the_score(stakes) else pique
+
+
+@inlined
+def pique_of(tally: int, stakes: Stakes) -> int:
+    return _unpacked(tally)[3] if to_the_score(stakes) else tally
+
+
+@inlined
+def without_lost_pique(tally: int, own_cards: int, other_cards: int, stakes: Stakes) -> int:
+    """Forget a pique that the counting cards left cannot reach, so that more positions share a key."""
+    if to_the_score(stakes):
+        return tally
+    within_reach = abs(tally) <= (own_cards if tally > 0 else other_cards) + LAST_TRICK
+    return tally if within_reach else 0
+
+
+@inlined
 def turned(tally: int, stakes: Stakes) -> int:
     """As the other side sees it."""
-    if not len(stakes.worth):
+    if not to_the_score(stakes):
         return -tally
     own, other, is_mover, pique = _unpacked(tally)
-    return packed(other, own, 1 - is_mover, -pique)
+    return _packed(other, own, 1 - is_mover, -pique)
 
 
 @inlined
 def is_decided(tally: int, stakes: Stakes) -> bool:
+    """Whether the match has ended, so that nothing more scores."""
+    if not to_the_score(stakes):
+        return False
     own, other, is_mover, _ = _unpacked(tally)
     return own >= stakes.needs[1 - is_mover] or other >= stakes.needs[is_mover]
 
@@ -65,10 +95,10 @@ def _added(tally: int, points: int, pique: int, stakes: Stakes) -> tuple[int, in
         return 0, tally
     own, other, is_mover, _ = _unpacked(tally)
     if is_mover:
-        gain = wide(stakes.worth[own + points, other]) - stakes.worth[own, other]
+        gain = wide(stakes.utility[own + points, other]) - stakes.utility[own, other]
     else:
-        gain = wide(stakes.worth[other, own]) - stakes.worth[other, own + points]
-    return gain, packed(own + points, other, is_mover, pique)
+        gain = wide(stakes.utility[other, own]) - stakes.utility[other, own + points]
+    return gain, _packed(own + points, other, is_mover, pique)
 
 
 @inlined
@@ -76,9 +106,9 @@ def earn(tally: int, scores: bool, stakes: Stakes) -> tuple[int, int]:
     """What one point is worth to the side that the tally is seen from, and the tally after it."""
     if not scores:
         return 0, tally
-    pique = _unpacked(tally)[3] if len(stakes.worth) else tally
+    pique = pique_of(tally, stakes)
     points, pique = (1 + PIQUE, 0) if pique == 1 else (1, max(0, pique - 1))
-    return _added(tally, points, pique, stakes) if len(stakes.worth) else (points, pique)
+    return _added(tally, points, pique, stakes) if to_the_score(stakes) else (points, pique)
 
 
 @kernel
@@ -90,6 +120,6 @@ def bonus(mine: int, theirs: int) -> int:
 @inlined
 def earn_bonus(tally: int, mine: int, theirs: int, stakes: Stakes) -> int:
     points = bonus(mine, theirs)
-    if not len(stakes.worth):
+    if not to_the_score(stakes):
         return points
     return _added(tally, points, 0, stakes)[0] if points > 0 else -_added(turned(tally, stakes), -points, 0, stakes)[0]

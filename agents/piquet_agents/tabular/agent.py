@@ -10,24 +10,24 @@ from piquet_agents.base import Policy, digest, within
 from piquet_agents.belief.legal_actions import legal_masks
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.storage import Tensors, trained_for, write_tensors
+from piquet_env._compile.jit import kernel
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.errors import PiquetError
-from piquet_env.layout import OWN, SEAT
 
 
 @kernel
 def _lone_deal_keys(observations: np.ndarray, out: np.ndarray) -> None:
     """A table knows one deal, so it is looked up as if the match began with this one. Overwrites its input."""
     for row in range(len(out)):
-        seen = observations[row]
+        observation = observations[row]
         for who in range(2):
             at = OWN.end + who * SEAT.end
-            seen[at + SEAT.total] = 0
+            observation[at + SEAT.total] = 0
             for place in range(3):
-                seen[at + SEAT.total + 1 + place] = seen[at + SEAT.points + place]
-                seen[OWN.deal + place] = 0
-        out[row] = digest(seen)
+                observation[at + SEAT.total + 1 + place] = observation[at + SEAT.points + place]
+                observation[OWN.deal + place] = 0
+        out[row] = digest(observation)
 
 
 @kernel
@@ -61,7 +61,7 @@ class TabularAgent(Policy):
         _require_rules("this agent", self.config, config)
 
     @cached_property
-    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+    def _by_key(self) -> tuple[np.ndarray, np.ndarray]:
         order = np.argsort(self.keys)
         return order, self.keys[order]
 
@@ -70,7 +70,7 @@ class TabularAgent(Policy):
             return np.arange(len(keys))
         if not len(self.keys):
             return np.full(len(keys), -1)
-        (order, in_order), states, ascending = self._sorted, np.empty(len(keys), np.int64), np.argsort(keys)
+        (order, in_order), states, ascending = self._by_key, np.empty(len(keys), np.int64), np.argsort(keys)
         states[ascending] = order[np.searchsorted(in_order, keys[ascending]).clip(max=len(self.keys) - 1)]
         return np.where(self.keys[states] == keys, states, -1)
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.base import digest
+from piquet_env._compile.jit import kernel
 from piquet_env.engine.bits import wide
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.state import Game
 from piquet_env.engine.step import count_legal

@@ -5,7 +5,7 @@ import numpy as np
 from piquet_agents.storage import Tensors
 from piquet_agents.tabular.sequence_form import SequenceForm
 from piquet_agents.tabular.values import payoffs, realise
-from piquet_env.engine.jit import kernel
+from piquet_env._compile.jit import kernel
 from piquet_env.engine.state import ELDER, YOUNGER
 
 
@@ -23,7 +23,7 @@ def _update(
     form: SequenceForm,
     seat: int,
     keep: tuple[float, float],
-    worth: np.ndarray,
+    values: np.ndarray,
     regrets: np.ndarray,
     behaviour: np.ndarray,
 ) -> None:
@@ -32,11 +32,11 @@ def _update(
         if form.seat[state] == seat:
             first, end, value = form.first[state], form.first[state + 1], 0.0
             for sequence in range(first, end):
-                value += behaviour[sequence] * worth[sequence]
+                value += behaviour[sequence] * values[sequence]
             for sequence in range(first, end):
-                regret = regrets[sequence] + worth[sequence] - value
+                regret = regrets[sequence] + values[sequence] - value
                 regrets[sequence] = regret * (keep[0] if regret > 0 else keep[1])
-            worth[form.parent[state]] += value
+            values[form.parent[state]] += value
             match_regrets(regrets, first, end, behaviour, first)
 
 
@@ -57,15 +57,15 @@ class Regrets:
 
     def __init__(self, form: SequenceForm, discounted: bool):
         self.form, self.discounted = form, discounted
-        self.regrets, self.average, self.behaviour, self.reach, self.worth = np.zeros((5, form.first[-1]))
+        self.regrets, self.average, self.behaviour, self.reach, self.values = np.zeros((5, form.first[-1]))
         self.restore({"regrets": self.regrets, "average": self.average})
 
     def iterate(self, iteration: int) -> None:
         form, t = self.form, iteration + 1
         keep = (t**1.5 / (t**1.5 + 1), 0.5) if self.discounted else (1.0, 0.0)
         for seat in (ELDER, YOUNGER):
-            payoffs(form, seat, self.reach, self.worth)
-            _update(form, seat, keep, self.worth, self.regrets, self.behaviour)
+            payoffs(form, seat, self.reach, self.values)
+            _update(form, seat, keep, self.values, self.regrets, self.behaviour)
             realise(form, seat, self.behaviour, self.reach)
         _blend(self.average, self.reach, ((t - 1) / t) ** (2 if self.discounted else 1))
 

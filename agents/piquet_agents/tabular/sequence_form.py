@@ -5,7 +5,7 @@ import json
 import os
 import warnings
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import combinations, permutations
 from pathlib import Path
@@ -17,21 +17,22 @@ from piquet_agents.positions import skip_forced
 from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.tabular.information_states import Index, lengthened, state_of
 from piquet_agents.tabular.size import longest_game
+from piquet_env._compile.jit import kernel
+from piquet_env._compile.stamp import digest_of, stamp
+from piquet_env._support.callbacks import Progress
+from piquet_env._support.files import cache_home
+from piquet_env._support.memory import require_memory
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import wide
-from piquet_env.engine.chance import fork
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.chance import fold_in
 from piquet_env.engine.match import collect
 from piquet_env.engine.observe import observe_seat, write_mask
-from piquet_env.engine.stamp import digest_of, stamp
 from piquet_env.engine.state import BETWEEN_DEALS, ELDER, YOUNGER, Game, blank_games, side_of
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
-from piquet_env.files import cache_home
-from piquet_env.memory import require_memory
 
-_NO_WORTH = np.zeros((0, 0), np.int32)
+_NO_UTILITY = np.zeros((0, 0), np.int32)
 _BYTES_A_STATE = 200  # with its sequences and their games
 _BY_STATE = ("parent", "seat", "depth", "deal", "path")
 # A decision on the way down: its state, how many of its actions are tried, and each seat's sequence and decisions.
@@ -85,7 +86,7 @@ def _open(game: Game, packs: np.ndarray, deal: int) -> None:
 
 @kernel
 def _add_leaf(leaves: Leaves, elder: int, younger: int, points: int) -> bool:
-    slot = fork(elder, younger) & len(leaves.slots) - 1
+    slot = fold_in(elder, younger) & len(leaves.slots) - 1
     while leaves.slots[slot] >= 0:
         entry = leaves.entries[leaves.slots[slot]]
         if entry.elder == elder and entry.younger == younger:
@@ -108,12 +109,12 @@ def walk(
     stack: np.ndarray,
     scratch: np.ndarray,
     leaves: Leaves,
-    worth: np.ndarray,
+    utility: np.ndarray,
     weight: int,
 ) -> bool:
     """Visit every end of the deal in `games[0]`, depth first. False if the index or the leaves are full.
 
-    `worth` is elder's, by the points that he and younger go on to score. If it is empty, he gets the game's reward.
+    `utility` is elder's, by the points that he and younger go on to score. If it is empty, he gets the game's reward.
     """
     first, second = side_of(games[0], ELDER), side_of(games[0], YOUNGER)
     for seat in range(2):
@@ -125,7 +126,7 @@ def walk(
         if game.phase >= BETWEEN_DEALS:
             form.games[0] += 1
             gains = game.points[first] - games[0].points[first], game.points[second] - games[0].points[second]
-            won = wide(worth[gains[0], gains[1]]) if len(worth) else int(collect(game, 0, 1.0))
+            won = wide(utility[gains[0], gains[1]]) if len(utility) else int(collect(game, 0, 1.0))
             if not _add_leaf(leaves, frame.sequence[ELDER], frame.sequence[YOUNGER], weight * won):
                 return False
         elif arriving:
@@ -162,10 +163,10 @@ def _walk_deal(
     stack: np.ndarray,
     scratch: np.ndarray,
     leaves: Leaves,
-    no_worth: np.ndarray,
+    no_utility: np.ndarray,
 ) -> bool:
     _open(games[0], form.packs, deal)
-    return walk(deal, form, index, games, stack, scratch, leaves, no_worth, 1)
+    return walk(deal, form, index, games, stack, scratch, leaves, no_utility, 1)
 
 
 @kernel
@@ -233,15 +234,15 @@ def finished_form(form: SequenceForm, index: Index, entries: Iterable[np.ndarray
     return SequenceForm(*by_state, *entries, form.packs, form.games)  # type: ignore[call-arg]
 
 
-def build(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+def build(config: Config, progress: Progress | None = None) -> SequenceForm:
     deals, index, longest = all_deals(config), Index.new(), longest_game(config)
     form, leaves, orders = empty_form(index, deals.reshape(-1, 32), longest - 1), new_leaves(2**10), deals.shape[1]
     games, stack = blank_games(config, longest + 1), np.zeros(longest + 1, FRAME)
-    seen, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
+    observation, columns = np.empty(config.observation_size, np.int8), ([], [], [])  # type: ignore[var-annotated]
     while (hands := len(columns[0])) < len(deals):
         leaves.slots[:], leaves.size[0], counted = -1, 0, form.games[0]
         dealt = range(hands * orders, (hands + 1) * orders)
-        if not all(_walk_deal(deal, form, index, games, stack, seen, leaves, _NO_WORTH) for deal in dealt):
+        if not all(_walk_deal(deal, form, index, games, stack, observation, leaves, _NO_UTILITY) for deal in dealt):
             # These hands are walked again, with more room. The states that they have added stay.
             form.games[0] = counted
             if leaves.size[0] == len(leaves.entries):
@@ -271,7 +272,7 @@ def engine_stamp(config: Config) -> str:
     return digest_of(stamp(_walk_deal), stamp(positions), blank_games(config).tobytes(), all_deals(config).tobytes())
 
 
-def sequence_form(config: Config, progress: Callable[[float], None] | None = None) -> SequenceForm:
+def sequence_form(config: Config, progress: Progress | None = None) -> SequenceForm:
     """From the cache, if it is there and whole; otherwise built and cached."""
     path = cache_path(config)
     made_from = engine_stamp(config)

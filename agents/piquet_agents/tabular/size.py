@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.positions import skip_forced
+from piquet_env._compile.jit import kernel
+from piquet_env._support.memory import total_memory
 from piquet_env.config import Config
 from piquet_env.engine.bits import count, wide
-from piquet_env.engine.chance import below, fork
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.chance import below, fold_in
 from piquet_env.engine.state import ELDER, OVER, YOUNGER, blank_games
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal
 from piquet_env.errors import PiquetError
-from piquet_env.memory import total_memory
 
 _PROBES = 20_000
 _ORDERS = np.array([float(factorial(cards)) for cards in range(9)])
@@ -44,7 +44,7 @@ def _probe(games: np.ndarray, no_script: np.ndarray, out: np.ndarray) -> None:
     """Knuth's estimate (1975): a random game stands for the product of the numbers of choices along it."""
     game = games[0]
     for probe in range(out.shape[1]):
-        key = game.stream = fork(0, probe)
+        key = game.stream = fold_in(0, probe)
         game.totals[0] = game.totals[1] = 0
         begin(game, ELDER, no_script)
         skip_forced(game)
@@ -54,7 +54,7 @@ def _probe(games: np.ndarray, no_script: np.ndarray, out: np.ndarray) -> None:
             alike = _ORDERS[first] * _ORDERS[second] * _ORDERS[wide(game.stock_size) - first - second]
             out[1, probe] += stands_for / alike
             stands_for *= count_legal(game)
-            key = fork(key, 1)
+            key = fold_in(key, 1)
             apply(game, nth_legal(game, below(key, count_legal(game))))
             skip_forced(game)
         out[0, probe] = stands_for

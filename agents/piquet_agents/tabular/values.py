@@ -3,7 +3,7 @@
 import numpy as np
 
 from piquet_agents.tabular.sequence_form import SequenceForm
-from piquet_env.engine.jit import kernel
+from piquet_env._compile.jit import kernel
 from piquet_env.engine.state import ELDER
 
 
@@ -29,23 +29,23 @@ def payoffs(form: SequenceForm, seat: int, reach: np.ndarray, out: np.ndarray) -
 
 
 @kernel
-def best_response(form: SequenceForm, seat: int, worth: np.ndarray) -> float:
+def best_response(form: SequenceForm, seat: int, values: np.ndarray) -> float:
     for state in range(len(form.keys) - 1, -1, -1):
         if form.seat[state] == seat:
             best = -np.inf
             for sequence in range(form.first[state], form.first[state + 1]):
-                best = max(best, worth[sequence])
-            worth[form.parent[state]] += best
-    return worth[seat]
+                best = max(best, values[sequence])
+            values[form.parent[state]] += best
+    return values[seat]
 
 
 @kernel
-def best_actions(form: SequenceForm, seat: int, worth: np.ndarray, behaviour: np.ndarray) -> None:
+def best_actions(form: SequenceForm, seat: int, values: np.ndarray, behaviour: np.ndarray) -> None:
     """Write the policy that `best_response` has just valued, into this player's part of `behaviour`."""
     for state in range(len(form.keys)):
         if form.seat[state] == seat:
             best = form.first[state]
             for sequence in range(form.first[state], form.first[state + 1]):
                 behaviour[sequence] = 0
-                best = sequence if worth[sequence] > worth[best] else best
+                best = sequence if values[sequence] > values[best] else best
             behaviour[best] = 1

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from helpers import after_exchange, call_everything, finished, options, seeds, view, walk
 from piquet_agents import Belief, sample_states
-from piquet_env import PiquetError, Record, State, parse_cards
-from piquet_env.cards import cards_in, mask_of
-from piquet_env.layout import OWN
+from piquet_env import PiquetError, Record, State, cards_in, parse_cards
+from piquet_env.cards import mask_of
+from piquet_env.engine.layout import OWN
 
 
 def his_hand(state, me):

@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import FIXTURES, ROOT, TABLES, finished, options, pack_of, seeds, view, walk
-from piquet_agents import load
+from piquet_agents import ExactGame, load
 from piquet_agents.belief.legal_actions import legal_masks
-from piquet_agents.evaluation.exact import ExactGame
 from piquet_env import PiquetError, State, action_name, discard_action, parse_cards
 from piquet_env.actions import PASS
 
@@ -97,8 +96,7 @@ def test_a_table_keeps_its_proportions_among_the_actions_allowed():
 def test_the_sb3_policy_obeys_a_mask_that_allows_few_sets():
     from sb3_contrib import MaskablePPO
 
-    from piquet_train.sb3_env import PiquetVecEnv
-    from piquet_train.sb3_policy import PiquetPolicy
+    from piquet_train import PiquetPolicy, PiquetVecEnv
 
     model, mask = MaskablePPO(PiquetPolicy, PiquetVecEnv(1), n_steps=2, batch_size=2), np.arange(3376) // 2 == 250
     assert {int(model.predict(State(0).observe(0), action_masks=mask)[0]) for _ in range(30)} == {500, 501}

@@ -9,10 +9,8 @@ import pytest
 from PIL import Image
 
 from helpers import FIXTURES, TABLES
-from piquet_agents import load
-from piquet_agents.evaluation.arena import Estimate, arena
-from piquet_agents.evaluation.export import write_csv
-from piquet_agents.evaluation.games import AgentFailure
+from piquet_agents import AgentFailure, Estimate, arena, load
+from piquet_agents.evaluation.reports.arena import write_csv
 from piquet_env import State, View, read_records
 from piquet_env.engine.state import FOR_CAPOT
 

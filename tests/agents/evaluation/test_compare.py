@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 from helpers import FIXTURES
-from piquet_agents.evaluation.compare import compare, drawn
-from piquet_agents.evaluation.comparison import panels
-from piquet_agents.evaluation.curves import Curve, log_curve
-from piquet_agents.evaluation.exact import exploitability
+from piquet_agents import compare, exploitability, log_curve
+from piquet_agents.evaluation.compare import drawn
+from piquet_agents.evaluation.curves import Curve
+from piquet_agents.evaluation.entries import panels
 from piquet_env import PiquetError
 
 

@@ -4,8 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from piquet_agents import load
-from piquet_agents.evaluation.exact import ExactGame, exploitability
+from piquet_agents import ExactGame, exploitability, load
 from piquet_env import PiquetError
 
 UNIFORM = {

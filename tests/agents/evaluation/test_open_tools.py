@@ -9,9 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from helpers import FIXTURES
-from piquet_agents import load
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import ExactGame
+from piquet_agents import ExactGame, arena, load
 from piquet_env import PiquetError
 
 

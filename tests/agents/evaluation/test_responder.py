@@ -9,20 +9,15 @@ import numpy as np
 import pytest
 
 from helpers import ask, view, walk
-from piquet_agents import load, sample_states
-from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.exact import ExactGame
-from piquet_agents.evaluation.exploit import exploit
-from piquet_agents.evaluation.games import AgentFailure
+from piquet_agents import AgentFailure, Estimate, ExactGame, Processes, exploit, load, sample_states
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.oracles import Actor, Oracle, by_sets, together
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
 from piquet_agents.evaluation.responder.referee import score
 from piquet_agents.evaluation.responder.tree import Rows, search
 from piquet_agents.positions import joined
-from piquet_agents.workers import Processes
 from piquet_env import Config, PiquetError, State, read_records
-from piquet_train.imitation import imitate
+from piquet_train import imitate
 
 
 def responder_to(agent, samples=32, **options):

@@ -7,9 +7,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from helpers import FIXTURES
-from piquet_agents import load
+from piquet_agents import exploitability, load
 from piquet_agents.belief import observation
-from piquet_agents.evaluation.exact import exploitability
 from piquet_agents.neural import features
 from piquet_agents.neural.shipped import shipped_weights
 from piquet_env import BatchEnv, Config, PiquetError

@@ -8,7 +8,7 @@ from piquet_agents.play.advice import hidden_odds, percent
 from piquet_agents.play.story import Story, position_of
 from piquet_env import PiquetError, State, action_name, cards_text
 from piquet_env.actions import CALLS
-from piquet_env.render.speech import conversation, sentence
+from piquet_env.text.speech import conversation, sentence
 
 HAND = "AS KS QS JS TS AH AD 8H 7H 8D 8C 7C"
 TO_LEAD = ["--seat", "elder", "--hand", HAND, "--discarded", "7D 8S TH", "--drew", "AS AH AD", "--they-drew", 3]

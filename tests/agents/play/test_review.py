@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from helpers import after_exchange, call_everything, finished, say, view, walk
-from piquet_agents.play.review import review
+from piquet_agents import review
 from piquet_env import Record, State, cards_text, parse_cards
 
 ELDER, YOUNGER = "AS KS QS JS TS AH AD 8H 7H 8D 8C 7C", "9S 7S KH QH 9H KD JD 9D AC QC JC 9C"

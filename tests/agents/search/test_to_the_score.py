@@ -109,7 +109,7 @@ def test_a_call_is_valued_by_what_it_scores_and_not_by_fooling_heuristic(rules):
         for state in walk(State(seed, config=config), seed, "heuristic"):
             seen, legal = state.observe(state.player), np.array(state.legal_actions())
             if ASKED_POINT <= question(seen) <= ASKED_SET and len(legal) > 1:
-                worth = Analyst(config, 1, None).played_out(Belief(seen, config=config), legal, 20, seed).worth
+                worth = Analyst(config, 1, None).played_out(Belief(seen, config=config), legal, 20, seed).values
                 costs += (worth[-1] - worth[:-1]).ravel().tolist()
     assert min(costs) == 0 < np.mean(costs)
 

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from piquet_agents import load
+from piquet_agents import ExactGame, arena, exploitability, load
 from piquet_agents.discard_modes import in_mode
-from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.exact import ExactGame, exploitability
 from piquet_agents.tabular import sequence_form
 from piquet_agents.tabular.agent import TabularAgent
 from piquet_agents.tabular.sequence_form import cache_path

@@ -6,21 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import Agent, Policy, digest
-from piquet_agents.belief.hands import belief_from, spaced
+from piquet_agents.belief.hands import belief_from, resampled
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, question
 from piquet_agents.belief.sampled_games import earlier_decisions
 from piquet_agents.evaluation.responder.oracles import Asking, Oracle, together
 from piquet_agents.evaluation.responder.posterior import Posterior, can_list_deals, deals_around, followed, topped_up
 from piquet_agents.evaluation.responder.tree import Rows, search
+from piquet_agents.neural.shipped import expert_network
 from piquet_agents.positions import shown_to_movers
-from piquet_agents.search.expert import ExpertAgent
+from piquet_agents.search.analyst import shortlist
 from piquet_agents.search.racing import likely_discards, outcomes, outcomes_in, race
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.engine.bits import gather
-from piquet_env.engine.chance import fork
+from piquet_env.engine.chance import fold_in
 from piquet_env.engine.exchange import discard_id, discarded_by
+from piquet_env.engine.layout import OWN
 from piquet_env.engine.state import EXCHANGE, blank_games
-from piquet_env.layout import OWN
 
 # The work at one decision, for each of `samples`.
 _POSITIONS = 120  # to ask about in the tree
@@ -65,7 +66,7 @@ class Responder(Agent):
         self.target = Oracle(target)
         self.guide = self.target if guide is target else Oracle(guide)
         self.samples, self.endings, self.exact = samples, endings, can_list_deals(self.config)
-        self._expert = ExpertAgent(self.config) if self.config.pack == "full" else None
+        self._network = expert_network(self.config) if self.config.pack == "full" else None
         self._posteriors, self._decided = _Recent(20_000 if self.exact else 500), _Recent(500_000)
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -74,7 +75,10 @@ class Responder(Agent):
         return actions
 
     def decisions(self, observations: np.ndarray, masks: np.ndarray) -> list[Decision]:
-        names = [seen.tobytes() + np.packbits(mask).tobytes() for seen, mask in zip(observations, masks, strict=True)]
+        names = [
+            observation.tobytes() + np.packbits(mask).tobytes()
+            for observation, mask in zip(observations, masks, strict=True)
+        ]
         names = [digest(np.frombuffer(name, np.int8).copy()) for name in names]
         with self._lock:
             known = {name: self._decided[name] for name in names if name in self._decided}
@@ -83,72 +87,89 @@ class Responder(Agent):
             known |= {name: self._decided.keep(name, each) for name, each in zip(new, found, strict=True)}
         return [known[name] for name in names]
 
-    def _key(self, seen: np.ndarray, use: int) -> int:
-        return fork(fork(self.key, digest(seen) >> 1), use)
+    def _key(self, observation: np.ndarray, use: int) -> int:
+        return fold_in(fold_in(self.key, digest(observation) >> 1), use)
 
-    def posterior(self, seen: np.ndarray) -> Asking[Posterior]:
+    def posterior(self, observation: np.ndarray) -> Asking[Posterior]:
         """It is carried on from the responder's last decision, which the observation tells it."""
-        if (name := digest(seen)) in self._posteriors:
+        if (name := digest(observation)) in self._posteriors:
             return self._posteriors[name]
-        key, exchanged = self._key(seen, 0), question(seen) > ASKED_DISCARD
-        earlier = earlier_decisions(belief_from(seen, self.config, True).worlds(1, key), own=True)
+        key, exchanged = self._key(observation, 0), question(observation) > ASKED_DISCARD
+        earlier = earlier_decisions(belief_from(observation, self.config, True).worlds(1, key), own=True)
         if not len(earlier.games):
-            games = deals_around(seen, self.config, None if self.exact else 2 * self.samples, key)
+            games = deals_around(observation, self.config, None if self.exact else 2 * self.samples, key)
             before, action = Posterior(games, np.ones(len(games)), np.full(len(games), 1.0 - self.exact)), -1
         elif self.exact or earlier.games["phase"][-1] != EXCHANGE:
             before = yield from self.posterior(shown_to_movers(earlier.games[-1:], self.config, FIRST_DISCARD)[0][0])
             action = earlier.actions[-1]
         else:  # hardly any sampled game would have drawn the same cards
             before, action = Posterior(blank_games(self.config, 0), np.zeros(0), np.zeros(0)), -1
-        now = yield from followed(before, action, seen, self.target, self.exact, key)
+        now = yield from followed(before, action, observation, self.target, self.exact, key)
         if not len(now.games) or (exchanged and now.squares.any()):
-            now = yield from topped_up(now, seen, self.target, _PROPOSALS * self.samples, key)
+            now = yield from topped_up(now, observation, self.target, _PROPOSALS * self.samples, key)
         return self._posteriors.keep(name, now)
 
     def _worlds(self, posterior: Posterior, key: int) -> tuple[Rows, float]:
         """The games to search, and how many equal samples they are worth."""
-        weights, size = posterior.weights / posterior.weights.sum(), posterior.effective_size
+        weights = posterior.weights / posterior.weights.sum()
+        effective = posterior.effective_size
         which = np.flatnonzero(weights > (0 if self.exact else min(_NEGLIGIBLE, weights.max() / 2)))
-        if len(which) > self.samples and not self.exact:
-            which, repeats = np.unique(spaced(weights, self.samples, key), return_counts=True)
-            weights[which], size = repeats, min(size, self.samples)
-        return Rows.of(posterior.games.take(which), weights[which] / weights[which].sum()), size
+        if self.exact or len(which) <= self.samples:
+            shares = weights[which] / weights[which].sum()
+        else:
+            which, shares = resampled(weights, self.samples, key)
+            effective = min(effective, self.samples)
+        return Rows.of(posterior.games.take(which), shares), effective
 
-    def _decide(self, seen: np.ndarray, legal: np.ndarray) -> Asking[Decision]:
-        worlds, size = self._worlds((yield from self.posterior(seen)), self._key(seen, 1))
-        usual = (yield self.guide, worlds.games[:1]).likeliest()[0]
-        own = (yield self.target, worlds.games[:1]).likeliest()[0]
-        if len(legal) > _WIDEST and question(seen) == ASKED_DISCARD:
-            return (yield from self._discard(seen, legal, worlds, size, np.intersect1d([usual, own], legal), own))
-        scale = self.samples * (_WHERE_EXACT if self.exact else 1)
-        budget, key = _POSITIONS * scale * self.endings, self._key(seen, 2)
-        values = yield from search(worlds, legal, self.target, self.guide, budget, 1 / scale, key)
-        gains, errors = _gains(values - values[(legal == usual).argmax()], worlds.reach, size)
-        caution = _CAUTION if question(seen) >= ASKED_LEAD else _CAUTION_IN_CALLS
-        best = (gains - caution * errors + 1e-9 * (legal == usual)).argmax()
-        return Decision(int(legal[best]), float(gains[best] - gains[(legal == own).argmax()]))
+    def _decide(self, observation: np.ndarray, legal: np.ndarray) -> Asking[Decision]:
+        posterior = yield from self.posterior(observation)
+        worlds, effective = self._worlds(posterior, self._key(observation, 1))
+        guides_action = (yield self.guide, worlds.games[:1]).likeliest()[0]
+        targets_action = (yield self.target, worlds.games[:1]).likeliest()[0]
+        if len(legal) > _WIDEST and question(observation) == ASKED_DISCARD:
+            choices = self._discards_to_try(observation, legal, np.intersect1d([guides_action, targets_action], legal))
+            gains = yield from self._discard_values(observation, choices, worlds, effective)
+            best = gains.argmax()
+        else:
+            choices = legal
+            scale = self.samples * (_WHERE_EXACT if self.exact else 1)
+            budget = _POSITIONS * scale if self.endings else 0
+            key = self._key(observation, 2)
+            values = yield from search(worlds, legal, self.target, self.guide, budget, 1 / scale, key)
+            gains, errors = _gains(values - values[(legal == guides_action).argmax()], worlds.reach, effective)
+            caution = _CAUTION if question(observation) >= ASKED_LEAD else _CAUTION_IN_CALLS
+            best = (gains - caution * errors + 1e-9 * (legal == guides_action)).argmax()
+        return Decision(int(choices[best]), float(gains[best] - gains[(choices == targets_action).argmax()]))
 
-    def _discard(
-        self, seen: np.ndarray, legal: np.ndarray, worlds: Rows, size: float, theirs: np.ndarray, own: int
-    ) -> Asking[Decision]:
-        """Many quick playouts rank the discards. Fewer games against the target then correct the best of them."""
-        belief, key = belief_from(seen, self.config, True), self._key(seen, 2)
-        size, hand = self.config.dealt.hand, gather(seen, OWN.hand)
-        sets = (
-            self._expert.likely_discards(seen, legal) if self._expert else likely_discards(seen, self.blank, legal, 24)
-        )
-        sets = race(belief, sets, _PLAYOUTS * self.samples, key, 3)[0]
-        choices = np.union1d([discard_id(size, hand, each) for each in sets], theirs)
-        sets = np.array([discarded_by(size, hand, each) for each in choices])
-        rough = outcomes(belief, sets, _PLAYOUTS * self.samples // 10, fork(key, 99)).mean(axis=1)
-        errors = yield from search(worlds, choices, self.target, self.guide, 0, 1 / self.samples, key)
-        errors -= outcomes_in(worlds.games, sets, self.config)
-        bias, noise = _gains(errors - errors.mean(axis=0), worlds.reach, size)
-        values = rough + bias * _PLAYOUT_ERROR**2 / (_PLAYOUT_ERROR**2 + np.mean(noise**2))
-        return Decision(int(choices[values.argmax()]), float(values.max() - values[(choices == own).argmax()]))
+    def _discards_to_try(self, observation: np.ndarray, legal: np.ndarray, always: np.ndarray) -> np.ndarray:
+        """The actions that win a race of quick playouts, and those in `always`."""
+        if self._network:
+            sets = shortlist(self._network, observation, legal)
+        else:
+            sets = likely_discards(observation, self.blank, legal, 24)
+        belief = belief_from(observation, self.config, True)
+        finalists, _ = race(belief, sets, _PLAYOUTS * self.samples, self._key(observation, 2), 3)
+        hand = gather(observation, OWN.hand)
+        return np.union1d([discard_id(self.config.dealt.hand, hand, each) for each in finalists], always)
+
+    def _discard_values(
+        self, observation: np.ndarray, choices: np.ndarray, worlds: Rows, effective: float
+    ) -> Asking[np.ndarray]:
+        """Many playouts by `heuristic` give rough values, and a few games against the target measure their bias."""
+        hand, key = gather(observation, OWN.hand), self._key(observation, 2)
+        sets = np.array([discarded_by(self.config.dealt.hand, hand, each) for each in choices])
+        belief = belief_from(observation, self.config, True)
+        rough = outcomes(belief, sets, _PLAYOUTS * self.samples // 10, fold_in(key, 99)).mean(axis=1)
+
+        against_target = yield from search(worlds, choices, self.target, self.guide, 0, 1 / self.samples, key)
+        errors = against_target - outcomes_in(worlds.games, sets, self.config)
+        bias, noise = _gains(errors - errors.mean(axis=0), worlds.reach, effective)
+        # The posterior mean of a bias with a normal prior: a noisy measurement counts for little.
+        shrinkage = _PLAYOUT_ERROR**2 / (_PLAYOUT_ERROR**2 + np.mean(noise**2))
+        return rough + shrinkage * bias
 
 
-def _gains(differences: np.ndarray, weights: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray]:
+def _gains(differences: np.ndarray, weights: np.ndarray, effective: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean of each row, and its standard error."""
     means = differences @ weights
-    return means, np.sqrt((differences - means[:, None]) ** 2 @ weights / size)
+    return means, np.sqrt((differences - means[:, None]) ** 2 @ weights / effective)

@@ -10,8 +10,8 @@ from piquet_env.actions import action_name
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.record import Record
+from piquet_env.render.ansi import table_text
 from piquet_env.render.scene import scene_of
-from piquet_env.render.text import table_text
 from piquet_env.state import State
 from piquet_env.view import View
 

@@ -17,10 +17,11 @@ from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.features import featurize
 from piquet_agents.positions import joined, shown_to_movers
 from piquet_agents.random import RandomAgent
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
-from piquet_env.engine.jit import kernel
 from piquet_env.engine.state import EXCHANGE
+from piquet_env.opponents import AgentLike
 
 Result = TypeVar("Result")
 Asking: TypeAlias = Generator[tuple["Oracle", np.ndarray], "Answers", Result]
@@ -69,7 +70,7 @@ class _BySets(SetsFromCards):
         return keys  # they are game ids
 
 
-def by_sets(agent: Any, config: Config) -> Policy:
+def by_sets(agent: AgentLike, config: Config) -> Policy:
     """An agent that plays under `config`, checked, and asked for whole discards. Its `choose` takes game ids."""
     if config.discard == "set":
         return CheckedPolicy(agent, config)

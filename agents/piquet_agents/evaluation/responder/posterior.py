@@ -13,21 +13,21 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.belief.deduction import SINKS
-from piquet_agents.belief.hands import possible_hands, spaced
+from piquet_agents.belief.hands import possible_hands, systematic_sample
 from piquet_agents.belief.proposals import POWER, proposed
 from piquet_agents.belief.sampled_games import Worlds, earlier_decisions
 from piquet_agents.evaluation.responder.oracles import Asking, Oracle
 from piquet_agents.evaluation.responder.tree import Rows, let_target_move
 from piquet_agents.positions import joined, shown_to_movers
+from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
-from piquet_env.engine.chance import fork
-from piquet_env.engine.jit import kernel
+from piquet_env.engine.chance import fold_in
+from piquet_env.engine.layout import OWN, SEAT
 from piquet_env.engine.state import ELDER, EXCHANGE, OVER, blank_game, blank_games
 from piquet_env.engine.step import begin
-from piquet_env.layout import OWN, SEAT
 
 _MOST_DEALS_LISTED = 2000
 _SURPRISE = 1e-4  # the weight left to a move that the target would not make, so that some game is always left
@@ -46,6 +46,13 @@ class Posterior(NamedTuple):
         return self.weights.sum() ** 2 / self.squares.sum() if self.squares.any() else math.inf
 
 
+class Proposal(NamedTuple):
+    """The distribution that new hands are drawn from: the belief's, flattened."""
+
+    hands: np.ndarray
+    odds: np.ndarray
+
+
 def can_list_deals(config: Config) -> bool:
     hand, stock = config.dealt.hand, config.dealt.stock
     return math.comb(hand + stock, hand) * math.factorial(stock) <= _MOST_DEALS_LISTED
@@ -58,9 +65,9 @@ def _deal_all(games: np.ndarray, packs: np.ndarray) -> None:
         begin(games[row], ELDER, packs[row : row + 1])
 
 
-def deals_around(seen: np.ndarray, config: Config, samples: int | None, key: int) -> np.ndarray:
+def deals_around(observation: np.ndarray, config: Config, samples: int | None, key: int) -> np.ndarray:
     """Games that have just been dealt, in which the observer has this hand: a sample of them, or all."""
-    hand, size = gather(seen, OWN.hand), config.dealt.hand
+    hand, size = gather(observation, OWN.hand), config.dealt.hand
     unseen, generator = cards_in(config.dealt.cards & ~hand), np.random.default_rng(key)
     if samples is None:
         hands = combinations(unseen, size)
@@ -68,7 +75,7 @@ def deals_around(seen: np.ndarray, config: Config, samples: int | None, key: int
     else:
         rest = generator.permuted(np.tile(unseen, (samples, 1)), axis=1)
     packs, games = np.zeros((len(rest), 32), np.int8), blank_games(config, len(rest))
-    at = 0 if seen[OWN.end + SEAT.elder] else size
+    at = 0 if observation[OWN.end + SEAT.elder] else size
     packs[:, : size + len(unseen)] = np.hstack([rest[:, :at], np.tile(cards_in(hand), (len(rest), 1)), rest[:, at:]])
     _deal_all(games, packs)
     games["episode"] = generator.integers(2**28, 2**29, len(games))  # beyond any real deal's number
@@ -76,14 +83,14 @@ def deals_around(seen: np.ndarray, config: Config, samples: int | None, key: int
 
 
 def followed(
-    before: Posterior, action: int, seen: np.ndarray, target: Oracle, exact: bool, key: int
+    before: Posterior, action: int, observation: np.ndarray, target: Oracle, exact: bool, key: int
 ) -> Asking[Posterior]:
-    """After the responder's action (-1 at the start) and the target's moves: the games that give `seen`."""
-    seat, size = 0 if seen[OWN.end + SEAT.elder] else 1, len(before.games)
+    """After the responder's action (-1 at the start) and the target's moves: the games that give `observation`."""
+    seat, size = 0 if observation[OWN.end + SEAT.elder] else 1, len(before.games)
     rows = Rows.of(before.games).after(np.arange(size), np.full(size, action))
     rows = yield from let_target_move(rows, seat, target, 1.0, math.inf if exact else 16 * size, key)
     shown = shown_to_movers(rows.games, target.config, FIRST_DISCARD)[0]
-    rows = rows.take(np.flatnonzero((shown == seen).all(axis=1) & (rows.games["phase"] != OVER)))
+    rows = rows.take(np.flatnonzero((shown == observation).all(axis=1) & (rows.games["phase"] != OVER)))
     return Posterior(rows.games, before.weights[rows.world] * rows.reach, before.squares[rows.world] * rows.reach**2)
 
 
@@ -98,30 +105,45 @@ def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.
     return np.exp(np.bincount(earlier.world[asked], np.log(np.maximum(chances, floor)), len(worlds.games)))
 
 
-def topped_up(before: Posterior, seen: np.ndarray, target: Oracle, wanted: int, key: int) -> Asking[Posterior]:
-    """With about `wanted` more games whose discards have been put to the target, which is the costly question.
+def _importance_sample(
+    observation: np.ndarray, target: Oracle, proposal: Proposal, size: int, key: int, deal_key: int
+) -> Asking[Posterior | None]:
+    """Games from `size` proposed hands, or None if none explains his calls and cards.
 
-    The proposals' weights are not normalised, so each earlier sample counts as much as a new one.
+    A game's weight is P(his discards) * P(his calls and cards) / P(proposing it), the first two by the target's policy.
     """
-    config, blank, parts = target.config, blank_game(target.config), [before]
-    hands, odds = possible_hands(seen, blank, SINKS, True)
-    odds **= POWER
-    left = wanted
+    which = systematic_sample(proposal.odds / proposal.odds.sum(), size, key)
+    corrections = 1 / proposal.odds[which]  # `proposed` multiplies in those for the discards that it makes up
+    worlds = proposed(observation, target.config, proposal.hands[which], corrections, deal_key)
+    calls_and_cards = (yield from _likelihoods(worlds, False, target)) * (corrections > 0)
+    if not calls_and_cards.any():
+        return None
+
+    # Only the games that explain those about as well as any are worth the costly question of his discards.
+    kept = np.flatnonzero(calls_and_cards >= 10 * _SURPRISE * calls_and_cards.max())
+    worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
+    discards = yield from _likelihoods(worlds, True, target)
+    weights = corrections[kept] * calls_and_cards[kept] * discards
+
+    # A hand that met an unlucky discard would be ruled out, so the belief's own weights count for a few samples.
+    prior = proposal.odds[which[kept]] ** (1 / POWER - 1) * calls_and_cards[kept]
+    one_sample = (weights @ weights) / weights.sum()
+    weights += _PRIOR_SAMPLES * one_sample * prior / prior.sum()
+    return Posterior(worlds.games, weights, weights**2)
+
+
+def topped_up(before: Posterior, observation: np.ndarray, target: Oracle, wanted: int, key: int) -> Asking[Posterior]:
+    """With about `wanted` more games. Weights are not normalised, so an earlier sample counts as much as a new one."""
+    hands, weights = possible_hands(observation, blank_game(target.config), SINKS, True)
+    proposal = Proposal(hands, weights**POWER)
+    parts, missing = [before], wanted
     for batch in range(_BATCHES):
-        which = spaced(odds / odds.sum(), wanted, fork(key, 2 * batch))
-        weights = 1 / odds[which]
-        worlds = proposed(seen, config, hands[which], weights, fork(key, 2 * batch + 1))
-        played = (yield from _likelihoods(worlds, False, target)) * (weights > 0)
-        if not played.any():
-            continue
-        # Only the games that explain his calls and cards about as well as any are worth the costly question.
-        kept = np.flatnonzero(played >= 10 * _SURPRISE * played.max())
-        worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
-        weights = weights[kept] * played[kept] * (yield from _likelihoods(worlds, True, target))
-        prior = odds[which[kept]] ** (1 / POWER - 1) * played[kept]
-        weights += _PRIOR_SAMPLES * prior / prior.sum() * (weights @ weights) / weights.sum()
-        parts.append(Posterior(worlds.games, weights, weights**2))
-        if (left := left - len(kept)) < wanted / 3:
+        keys = fold_in(key, 2 * batch), fold_in(key, 2 * batch + 1)
+        sample = yield from _importance_sample(observation, target, proposal, wanted, *keys)
+        if sample is not None:
+            parts.append(sample)
+            missing -= len(sample.games)
+        if missing < wanted / 3:
             break
     return _merged(Posterior(*map(joined, zip(*parts, strict=True))))
 

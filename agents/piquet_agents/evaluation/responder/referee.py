@@ -22,7 +22,7 @@ from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_mov
 from piquet_agents.positions import joined, move_all, shown_to_movers
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.chance import fork, seed_key
+from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.drive import count_many
 from piquet_env.engine.state import EXCHANGE, PLAY
 
@@ -97,8 +97,8 @@ def _on_other_deals(moves: Moves, at: int, instead: int, actor: Actor, key: int)
     shown = shown_to_movers(moves.games.take(steps), actor.config)[0]
     games = deals_around(shown[0], actor.config, _REDEALS, key)
     alike = Posterior(games, np.ones(len(games)), np.ones(len(games)))
-    for action, seen in zip([-1, *moves.actions[steps]], shown, strict=False):
-        alike = yield from followed(alike, action, seen, actor, True, key)
+    for action, observation in zip([-1, *moves.actions[steps]], shown, strict=False):
+        alike = yield from followed(alike, action, observation, actor, True, key)
     seat = int(moves.games["turn"][at])
     differences = yield from _difference(alike.games, moves.actions[at], instead, seat, actor)
     return float(differences.mean()) if len(differences) else np.nan
@@ -119,7 +119,7 @@ def score(responder: Any, target: Actor, model: Actor, seed: int, deals: range) 
         phases = np.select([games["phase"] == EXCHANGE, games["phase"] == PLAY], [0, 2], 1)
         if model is target:
             discards = np.flatnonzero(phases == 0)
-            keys = [fork(fork(seed_key(seed), 2 + seat), deals[moves.row[at]]) for at in differing[discards]]
+            keys = [fold_in(fold_in(seed_key(seed), 2 + seat), deals[moves.row[at]]) for at in differing[discards]]
             jobs = zip(differing[discards], keys, strict=True)
             means = np.array(together([_on_other_deals(moves, at, instead[at], target, key) for at, key in jobs]))
             control = np.nan_to_num(differences[discards] - means)

@@ -1,0 +1,188 @@
+"""Runs gathered into entries, each of which averages seeds that differ in nothing else."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.curves import CURVE_FILE, Curve, read_curves, shipped_curves
+from piquet_env.config import Config
+from piquet_env.errors import PiquetError
+
+VERSION = 1
+FIGURES = {"exploitability": "exploitability", "lower_bound": "lower bound", "heuristic": "against heuristic"}
+HISTORY_CRITIC = "† has a critic that sees every card, as part of the algorithm."
+_NOT_THE_GAME = ("discard", "elder", "on_illegal", "render_mode", "render_side")
+_MOST_RUNS = 10_000
+
+
+@dataclass
+class Entry:
+    """Runs with one game, budget and set of settings. An unfinished run is an entry by itself."""
+
+    curves: list[Curve]
+    shipped: bool
+    distinctions: dict[str, Any] = field(default_factory=dict)  # what tells it from others of its kind in a panel
+
+    @property
+    def first(self) -> Curve:
+        return self.curves[0]
+
+    @property
+    def track(self) -> str:
+        return str(self.first.settings.get("track", "open" if "suit_width" in self.first.settings else ""))
+
+    @property
+    def has_history_critic(self) -> bool:
+        return self.first.algorithm == "escher" and bool(self.track)
+
+    def label(self, *notes: str) -> str:
+        """The algorithm, with those of these notes that are not empty."""
+        algorithm = f"{self.first.algorithm}†" if self.has_history_critic else self.first.algorithm
+        return f"{algorithm} ({', '.join(filter(None, notes))})" if any(notes) else algorithm
+
+    @property
+    def name(self) -> str:
+        distinctions = [f"{name}={value}" for name, value in self.distinctions.items()]
+        return self.label("shipped" if self.shipped else "", self.track, *distinctions)
+
+    @property
+    def budget(self) -> str:
+        limits = []
+        if self.first.steps:
+            limits.append(f"{self.first.steps:,}")
+        if self.first.minutes:
+            limits.append(f"{self.first.minutes:g} min")
+        budget = " or ".join(limits)
+        return budget if self.first.finished else f"unfinished: {self.first.points[-1]['steps']:,} of {budget}"
+
+    def final(self, figure: str) -> Estimate | None:
+        return _over_seeds([each.points[-1].get(figure) for each in self.curves])
+
+    def line(self, figure: str) -> dict[int, Estimate]:
+        """At the steps at which every seed was measured."""
+        by_steps = [{point["steps"]: point.get(figure) for point in each.points} for each in self.curves]
+        means = {steps: _over_seeds([each.get(steps) for each in by_steps]) for steps in by_steps[0]}
+        return {steps: mean for steps, mean in means.items() if mean}
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"name": self.name, "algorithm": self.first.algorithm, "shipped": self.shipped}
+        about |= {name: getattr(self.first, name) for name in ("options", "settings", "steps", "minutes", "finished")}
+        figures = {name: mean._asdict() for name in (*FIGURES, "random") if (mean := self.final(name))}
+        return about | {"seeds": [each.seed for each in self.curves]} | figures
+
+
+def _over_seeds(values: list[Any]) -> Estimate | None:
+    return None if None in values else Estimate.of(np.array(values, float))
+
+
+def figure_text(mean: Estimate | None, places: int, sign: str = "") -> str:
+    if mean is None:
+        return ""
+    return f"{mean.mean:{sign}.{places}f}" + ("" if mean.ci95 is None else f" ± {mean.ci95:.{places}f}")
+
+
+@dataclass
+class Panel:
+    """The entries of one game, the best first."""
+
+    config: Config
+    entries: list[Entry]
+
+    @property
+    def title(self) -> str:
+        others = [f"{name}={value}" for name, value in self.config.options().items() if name != "pack"]
+        return ", ".join([f"The {self.config.pack} pack", *others])
+
+    @cached_property
+    def figure(self) -> str:
+        """The one that is drawn and ranked."""
+        own = [each for each in self.entries if not each.shipped] or self.entries
+        return "exploitability" if any(each.final("exploitability") for each in own) else "heuristic"
+
+    def rank(self) -> None:
+        figure, sign = self.figure, 1 if self.figure == "exploitability" else -1
+        self.entries.sort(key=lambda each: sign * mean.mean if (mean := each.final(figure)) else np.inf)
+
+    def rows(self) -> list[list[str]]:
+        figures = [name for name in FIGURES if any(each.final(name) for each in self.entries)]
+        rows = [["algorithm", "decisions", "seeds", *(FIGURES[name] for name in figures)]]
+        for each in self.entries:
+            forms = [(3, "") if name == "exploitability" else (2, "+") for name in figures]
+            cells = [figure_text(each.final(name), *form) for name, form in zip(figures, forms, strict=True)]
+            rows.append([each.name, each.budget, str(len(each.curves)), *(cell or "not measured" for cell in cells)])
+        return rows
+
+    @property
+    def note(self) -> str:
+        note = "Means over seeds at the end, with Student's 95% intervals."
+        return f"{note} {HISTORY_CRITIC}" if any(each.has_history_critic for each in self.entries) else note
+
+
+def _game_of(curve: Curve) -> Config:
+    return Config.of(**{name: each for name, each in curve.options.items() if name not in _NOT_THE_GAME})
+
+
+def _entries(curves: Iterable[tuple[str, Curve]], shipped: bool) -> list[Entry]:
+    groups: dict[str, dict[int, tuple[str, Curve]]] = defaultdict(dict)
+    for source, each in curves:
+        kind = [each.algorithm, each.options, each.steps, each.minutes, each.settings, each.finished or source]
+        if each.seed in (group := groups[json.dumps(kind, sort_keys=True)]):
+            raise PiquetError(f"{group[each.seed][0]} and {source} are one run twice: both have seed {each.seed}")
+        group[each.seed] = source, each
+    return [Entry([group[seed][1] for seed in sorted(group)], shipped) for group in groups.values()]
+
+
+def _traits(entry: Entry) -> dict[str, Any]:
+    first = entry.first
+    traits = {"discard": "set"} | first.options
+    traits |= {name: each for name, each in first.settings.items() if name != "track"}
+    traits |= {"decisions": first.steps, "minutes": first.minutes}
+    return traits if first.finished else traits | {"seed": first.seed}
+
+
+def _tell_apart(entries: list[Entry]) -> None:
+    """Give each entry those of its traits that vary among the entries of its algorithm and track."""
+    kinds = defaultdict(list)
+    for entry in entries:
+        kinds[entry.first.algorithm, entry.track, entry.shipped].append(entry)
+    for alike in kinds.values():
+        traits = [_traits(entry) for entry in alike]
+        varied = {name for each in traits for name in each | traits[0] if each.get(name) != traits[0].get(name)}
+        for entry, own in zip(alike, traits, strict=True):
+            entry.distinctions = {name: value for name, value in own.items() if name in varied}
+
+
+def _files(runs: Iterable[str | PathLike]) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for run in map(Path, runs):
+        if not (found := sorted(run.rglob(CURVE_FILE)) if run.is_dir() else [run]):
+            raise PiquetError(f"there is no {CURVE_FILE} in or under {run}: a run needs at least one measured point")
+        files |= {path.resolve(): path for path in found}
+        if len(files) > _MOST_RUNS:
+            raise PiquetError(f"a comparison may have {_MOST_RUNS:,} runs at most")
+    return list(files.values())
+
+
+def panels(runs: Iterable[str | PathLike] = (), baselines: bool = True) -> list[Panel]:
+    """One for each game that a run played; with no runs, for each that the baselines did."""
+    own = [(str(path), curve) for path in _files(runs) for curve in read_curves(path) if curve.points]
+    entries = _entries(own, False) + _entries((("", each) for each in shipped_curves() if baselines), True)
+    games: dict[Config, list[Entry]] = defaultdict(list)
+    for each in entries:
+        if not (own and each.shipped) or _game_of(each.first) in games:
+            games[_game_of(each.first)].append(each)
+    if not games:
+        raise PiquetError("there is nothing to compare: name some runs")
+    found = sorted((Panel(*each) for each in games.items()), key=lambda panel: panel.config.dealt.deals)
+    for panel in found:
+        _tell_apart(panel.entries)
+        panel.rank()
+    return found

@@ -1,0 +1,80 @@
+"""A benchmark's result, ranked among the baselines."""
+
+from typing import Any, NamedTuple
+
+from piquet_agents.evaluation.arena import Estimate
+from piquet_agents.evaluation.benchmark import EXPLOITABILITY, PACKS, PROTOCOL, Figure
+from piquet_agents.evaluation.entries import HISTORY_CRITIC, figure_text
+from piquet_agents.evaluation.reports.page import image, page, table, text
+from piquet_agents.evaluation.reports.plots import interval_bars, new_figure
+
+THIS_RUN = " (this run)"
+
+
+class Ranking(NamedTuple):
+    rows: list[list[str]]  # the first has the headings
+    own: int  # the row of this run
+    notes: list[str]
+    bars: dict[str, Estimate]  # of the figure that is ranked
+    ranked_by: str
+
+
+def _cell(key: str, figure: Figure, reasons: list[str]) -> str:
+    if "missing" in figure:
+        if figure["missing"] not in reasons:
+            reasons.append(figure["missing"])
+        return f"none [{reasons.index(figure['missing']) + 1}]"
+    mean = Estimate(figure["mean"], figure["ci95"])
+    if key != EXPLOITABILITY:
+        return str(mean)
+    if figure["method"] == "bound":
+        return f"at least {figure_text(mean, 2)}" if mean.is_above_zero() else f"no exploit found ({mean})"
+    spread = f", s.d. {figure['spread']:.2f}" if "spread" in figure else ""
+    return figure_text(mean, 3) + (f" (sampled{spread})" if figure["method"] == "sampled" else "")
+
+
+def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack: str) -> Ranking:
+    """A lower bound that is small may only mean that the responder missed something, so it ranks nothing."""
+    own = [result | {"name": result["name"] + THIS_RUN}] if result else []
+    entries = [each for each in (*own, *baselines) if pack in each["packs"]]
+    key, sign = ("heuristic", -1) if pack == "full" else (EXPLOITABILITY, 1)
+    keys, heading = [*PROTOCOL["opponents"][pack], EXPLOITABILITY], {EXPLOITABILITY: EXPLOITABILITY}
+    entries.sort(key=lambda each: sign * each["packs"][pack]["figures"][key].get("mean", sign * float("inf")))
+    rows = [["agent", "rank", "seeds", *(heading.get(each, f"against {each}") for each in keys)]]
+    reasons, bars = list[str](), {}
+    for rank, each in enumerate(entries, start=1):
+        figures, seeds = each["packs"][pack]["figures"], each["packs"][pack]["seeds"]
+        if "mean" in figures[key]:
+            bars[each["name"]] = Estimate(figures[key]["mean"], figures[key]["ci95"])
+        cells = [_cell(name, figures[name], reasons) for name in keys]
+        rows.append([each["name"], str(rank) if "mean" in figures[key] else "unranked", str(seeds), *cells])
+    ranked_by = heading.get(key, f"points against {key}")
+    notes = [f"Ranked by {ranked_by}."]
+    if any(each.get("history_critic") for each in entries):
+        notes.append(HISTORY_CRITIC)
+    notes += [f"[{number}] Not measured: {reason}." for number, reason in enumerate(reasons, start=1)]
+    return Ranking(rows, entries.index(own[0]) + 1 if own else -1, notes, bars, ranked_by)
+
+
+def explanation(result: dict[str, Any]) -> str:
+    whose = "the public one" if result["seed"] == PROTOCOL["seed"] else "a referee's own"
+    return (
+        "Points a deal, averaged over the two seats. With several seeds, ± is Student's 95% interval over them. With "
+        "one, it is the interval over the deals played, and a figure without it is exact unless marked. Exploitability "
+        "is what a best response wins; “at least” is what a searching response won. Rows whose intervals overlap may "
+        f"be in the wrong order. The deals' seed was {result['seed']}, {whose}."
+    )
+
+
+def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
+    parts = [f"<p>{text(explanation(result))}"]
+    for pack in PACKS:
+        if pack in result["packs"]:
+            ranked = ranking(result, baselines, pack)
+            figure, (axes,) = new_figure(1, 8, 1.2 + 0.3 * len(ranked.bars))
+            interval_bars(axes, ranked.bars, ranked.ranked_by, 48)
+            notes = "<p>" + "<br>".join(map(text, ranked.notes))
+            parts += [f"<h2>The {pack} pack</h2>", table(ranked.rows, ranked.own), notes, "<p>" + image(figure)]
+        elif pack in result["skipped"]:
+            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {text(result['skipped'][pack])}")
+    return page(result, parts)

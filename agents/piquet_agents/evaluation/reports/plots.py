@@ -1,0 +1,75 @@
+"""Pictures of results. They need the `plots` extra."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from piquet_env._support.checks import check_choice, printable, require
+from piquet_env._support.files import replacing
+
+FORMATS = (".png", ".svg", ".pdf")
+
+
+def new_figure(columns: int = 1, width: float = 5.5, height: float = 3.6, rows: int = 1) -> tuple[Any, list[Any]]:
+    size = width * columns, height * rows
+    figure = require("matplotlib.figure", "plots").Figure(figsize=size, layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+        each.grid(alpha=0.25)
+        each.set_axisbelow(True)
+    return figure, axes
+
+
+def check_plot_path(path: str | PathLike) -> None:
+    """Fail before long work, and not after it."""
+    check_choice("kind of plot file", Path(path).suffix.lower(), FORMATS)
+    require("matplotlib", "plots")
+
+
+def save_figure(figure: Any, path: str | PathLike) -> None:
+    check_plot_path(path)
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=110)
+
+
+def label(name: str, most: int = 32) -> str:
+    """A user's name, kept from being read as mathematics, and from crowding the plot out."""
+    name = printable(name)
+    return (name if len(name) <= most else "…" + name[1 - most :]).replace("$", r"\$")
+
+
+def interval_bars(axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str, longest: int = 32) -> None:
+    """`bars` gives each name's mean and half-width."""
+    places, widths = np.arange(len(bars)), [width or 0 for _, width in bars.values()]
+    axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color="#2f7d5b", capsize=3)
+    axes.set_yticks(places, [label(name, longest) for name in bars])
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.set_xlabel(title)
+
+
+def band(axes: Any, xs: Any, means: Any, widths: Any, name: str) -> None:
+    (line,) = axes.plot(xs, means, marker="o", markersize=3, label=name)
+    axes.fill_between(xs, np.subtract(means, widths), np.add(means, widths), color=line.get_color(), alpha=0.2, lw=0)
+
+
+def learning_curve(points: list[dict[str, float]], title: str, path: str | PathLike) -> None:
+    played, exact = ([point for point in points if key in point] for key in ("random", "exploitability"))
+    figure, panels = new_figure(bool(played) + bool(exact))
+    if played:
+        for name in ("random", "heuristic"):
+            times, means, widths = ([point[key] for point in played] for key in ("steps", name, f"{name}_ci95"))
+            band(panels[0], times, means, widths, f"against {name}")
+        panels[0].axhline(0, color="black", linewidth=0.8)
+        panels[0].set_ylabel("reward a game, with its 95% interval")
+        panels[0].legend(frameon=False)
+    if exact:
+        panels[-1].semilogy(*([point[key] for point in exact] for key in ("steps", "exploitability")), marker="o")
+        panels[-1].set_ylabel("exploitability")
+    for axes in panels:
+        axes.set(xlabel="steps of training", title=title)
+    save_figure(figure, path)

@@ -1,0 +1,1 @@
+"""The kernel compiler, its cache, and the intrinsics that kernels use."""

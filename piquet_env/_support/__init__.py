@@ -1,0 +1,1 @@
+"""Plumbing that the packages share: files, memory, plugins, and checks of arguments."""

@@ -1,0 +1,1 @@
+"""Cards, calls, positions and rules in words, read and written."""

@@ -1,0 +1,124 @@
+"""What the algorithms that train a network share."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from piquet_agents.base import Policy
+from piquet_agents.storage import Tensors
+from piquet_agents.workers import Workers
+from piquet_env.batch import BatchEnv
+from piquet_env.config import Config
+from piquet_train.networks.contract import Network
+from piquet_train.networks.devices import torch_threads
+from piquet_train.optimizers import scheduled
+from piquet_train.rollout import Rollout, joined
+from piquet_train.rows import Record, minibatches, rows_of
+from piquet_train.settings import NetworkSettings
+from piquet_train.trainer import Composite, Figures, Stateful, Trainer
+
+
+def _for_workers(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _for_workers(each) for key, each in value.items()}
+    return value.on_cpu() if isinstance(value, Network) else value
+
+
+class NetworkTrainer(Trainer):
+    """Each iteration plays a rollout with `collect`, and takes gradient steps on it with `learn`."""
+
+    network: Network  # the one that plays
+    iteration: int  # the present one's number, from 0
+
+    def __init__(self, settings: NetworkSettings, config: Config, workers: Workers):
+        # The round table is two-player deals, so its agents learn those.
+        super().__init__(settings, config.two_handed(), workers)
+
+    def running(self) -> AbstractContextManager:
+        return torch_threads(self.settings.threads)
+
+    def collect(self, iteration: int, progress: float) -> Rollout:
+        raise NotImplementedError
+
+    def learn(self, rollout: Rollout, generator: np.random.Generator, progress: float) -> Figures:
+        raise NotImplementedError
+
+    def iterate(self, iteration: int, progress: float) -> tuple[int, Figures]:
+        self.iteration = iteration
+        started = time.perf_counter()
+        rollout = self.collect(iteration, progress)
+        if not len(rollout.actions):
+            return rollout.decisions, {}
+        figures = self.learn(rollout, np.random.default_rng(self.seed_for(iteration)), progress)
+        return rollout.decisions, figures | {"env_share": rollout.env_seconds / (time.perf_counter() - started)}
+
+    def roll(self, job: Callable[..., Rollout], iteration: int, *shared: Any) -> Rollout:
+        """`job(config, seed, slots, *shared)` plays some of the iteration's games, here or on a worker."""
+        sent = [_for_workers(each) for each in shared] if self.workers.remote else shared
+        return joined(self.in_chunks(job, iteration, *sent))
+
+    def fit(
+        self,
+        step: Callable[[Record], dict[str, torch.Tensor]],
+        rows: Record,
+        generator: np.random.Generator,
+        epochs: int = 1,
+    ) -> Figures:
+        """Call `step` on shuffled minibatches of a record of rows, and give the means of the figures that it gives."""
+        size = len(rows[0])  # type: ignore[index]
+        found = [
+            {name: each.item() for name, each in step(rows_of(rows, some)).items()}
+            for _ in range(epochs if size else 0)
+            for some in minibatches(generator.permutation(size), self.settings.minibatch)
+        ]
+        return {name: float(np.mean([each[name] for each in found])) for name in found[0]} if found else {}
+
+    def learning_rate(self, progress: float) -> float:
+        return scheduled(self.settings.learning_rate, progress)
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        return self.network.tensor(array)
+
+    @torch.no_grad()
+    def check(self) -> None:
+        step = BatchEnv(64, config=self.config).reset()
+        self.network.policy(self.network.encode(step.observation, step.action_mask != 0))
+
+    def agent(self) -> Policy:
+        return self.network.agent()
+
+    def export(self, path: Path, about: dict[str, Any]) -> None:
+        self.network.export(path, about)
+
+
+class Reference(Composite):
+    """The policy as it was at the start of this round, and of the one before."""
+
+    def __init__(self, network: Network, rounds: int):
+        self.latest = network.frozen()
+        self.earlier = network.frozen()
+        self.rounds = rounds
+        self.round = 0
+
+    def follow(self, network: Network, progress: float) -> float:
+        """Take a new copy if a round has ended, and say how much of the present round is over."""
+        number, part = divmod(progress * self.rounds, 1)
+        if number != self.round:
+            self.earlier, self.latest = self.latest, network.frozen()
+            self.round = int(number)
+        return part
+
+    def parts(self) -> dict[str, Stateful]:
+        return {"latest": self.latest, "earlier": self.earlier}
+
+    def state(self) -> Tensors:
+        return super().state() | {"round": np.array([self.round])}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        self.round = int(state["round"][0])

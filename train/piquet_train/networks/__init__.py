@@ -1,0 +1,1 @@
+"""What the algorithms ask of a network, and the two that ship."""
