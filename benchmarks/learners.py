@@ -18,7 +18,7 @@ from piquet_agents.evaluation.reports.curves import drawn
 from piquet_agents.evaluation.reports.plots import save_figure
 from piquet_agents.evaluation.reports.tables import markdown
 from piquet_env._support.files import write_text
-from piquet_train.sweep import planned
+from piquet_train.sweep_file import planned
 
 
 def _name(curve: Curve) -> str:

@@ -5,11 +5,12 @@ from typing import Any
 
 from common import IMAGES, PRESETS, kept, main, row, trained
 
-from piquet_agents import Estimate, ExactGame, Processes, exploit, exploitability, load
+from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, exploitability, load
+from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor, by_sets
+from piquet_agents.evaluation.responder.oracles import Actor
 from piquet_agents.evaluation.responder.referee import score
 from piquet_env import Config
 from piquet_train import imitate
@@ -105,9 +106,11 @@ def coverage() -> None:
     config, game = Config(pack="tiny"), ExactGame(pack="tiny")
     for name in ("random", "heuristic"):
         target = by_sets(load(name, config=config), config)
-        responder, actor = Responder(target, target, 0, SAMPLES), Actor(target)
+        responder, actor = Responder(target, target, 0, SAMPLES), Actor(target, config)
         truth = (game.value(responder, target) - game.value(target, responder)) / 2
-        found = score(responder, actor, actor, SEED, range(200 * 40))
+        found = score(
+            Entrant("responder", responder), [Entrant(name, actor.player)] * 2, actor, False, SEED, range(200 * 40)
+        )
         intervals = map(Estimate.of, (found.won - found.luck).mean(axis=1).reshape(200, 40))
         row(f"`{name}`", f"{truth:.3f}", sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in intervals))
 

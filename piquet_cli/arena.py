@@ -15,10 +15,13 @@ from piquet_cli.shared import (
     console,
     options_of,
     progress_bar,
+    saving,
     table_of,
     workers_of,
 )
 from piquet_env._support.files import check_writable
+from piquet_env.config import Config
+from piquet_env.text.games import game_name
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +52,7 @@ def show(report: dict[str, Any]) -> None:
         cross.append([agent["name"], *row, str(Estimate(**agent["rating"])), f"{agent['ms_per_decision']:.3f}"])
         for seat, events in agent["rates"].items():
             rates.append([agent["name"], seat, *(f"{rate:.1%}" for rate in events.values())])
+    out.print(f"With {game_name(Config.of(**options))}")
     out.print("Share of deals with each event")
     out.print(table_of(["", "seat", *EVENTS], *rates))
     out.print(
@@ -73,10 +77,11 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             progress,
             **options_of(arguments),
         ).report()
-    if arguments.csv:
-        write_csv(report, arguments.csv)
-    if arguments.plot:
-        ratings_plot(report, arguments.plot)
     if not arguments.json:
         show(report)
+    with saving(report):
+        if arguments.csv:
+            write_csv(report, arguments.csv)
+        if arguments.plot:
+            ratings_plot(report, arguments.plot)
     return report

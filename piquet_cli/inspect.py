@@ -4,10 +4,11 @@ import argparse
 from typing import Any
 
 from piquet_agents.evaluation.inspection import inspect_policy
+from piquet_agents.loading import game_for
 from piquet_agents.play.story import seat_named
 from piquet_cli.shared import add_json, add_options, add_seed, options_of, progress_bar
-from piquet_env.config import Config
 from piquet_env.engine.layout import QUESTIONS
+from piquet_env.text.games import game_name
 
 _ACTIONS_SHOWN = 6
 
@@ -35,7 +36,8 @@ def _chances(actions: dict[str, float]) -> str:
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
-    config, filters = Config.of(**options_of(arguments)), (arguments.hand, arguments.seat, arguments.question)
+    config = game_for([arguments.agent], options_of(arguments))
+    filters = arguments.hand, arguments.seat, arguments.question
     with progress_bar("inspect") as progress:
         budget = arguments.limit, arguments.deals, arguments.seed
         found = inspect_policy(arguments.agent, *filters, *budget, progress, config=config)
@@ -44,6 +46,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             print(f"{each['knows']}\n    {_chances(each['actions'])}")
         among = f"met in {found['deals']:,} deals against itself" if found["deals"] else "that its own play can reach"
         print(f"{len(found['positions']):,} shown of {found['match']:,} that match, among the choices {among}.")
+        print(f"The game is {game_name(config)}.")
         if found["repeats"]:
             print(f"It has no probabilities, so these are its choices in {found['repeats']} tries.")
     return {"piquet_inspect": 1, "agent": arguments.agent, "options": config.options()} | found

@@ -5,7 +5,9 @@ import importlib
 import io
 import json
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -67,9 +69,16 @@ def _tell(kind: str, message: object) -> None:
     print(f"piquet: {kind}: {printable(message)}", file=sys.stderr)
 
 
+def _as_ctrl_c(number: int, frame: Any) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     keep_freed_memory()
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, _as_ctrl_c)
     # As `python -m` does, so that a user's modules are found here by workers too.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())

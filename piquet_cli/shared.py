@@ -1,7 +1,10 @@
 """The flags and the progress bar that several commands have."""
 
 import argparse
+import json
 import re
+import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -11,10 +14,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from piquet_agents.loading import read_settings
+from piquet_agents.specs import read_settings
 from piquet_agents.workers import Workers
 from piquet_env._support import callbacks
 from piquet_env._support.checks import printable
+from piquet_env.errors import PiquetError
 from piquet_env.rules import Rules
 
 
@@ -131,3 +135,20 @@ def progress_bar(title: str) -> Iterator[callbacks.Progress]:
     ) as bar:
         task = bar.add_task(title, total=1, status="")
         yield lambda done, status="": bar.update(task, completed=done, status=status)
+
+
+@contextmanager
+def saving(result: dict[str, Any]) -> Iterator[None]:
+    """If a result's files cannot be written, the work is kept elsewhere."""
+    try:
+        yield
+    except (PiquetError, OSError) as error:
+        text = json.dumps(result, indent=1)
+        try:
+            with tempfile.NamedTemporaryFile("w", prefix="piquet-", suffix=".json", delete=False) as file:
+                file.write(text)
+            where = f"in {file.name}"
+        except OSError:
+            print(text, file=sys.stderr)
+            where = "printed above"
+        raise PiquetError(f"{error}; the result is {where}") from None

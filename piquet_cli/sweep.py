@@ -1,13 +1,16 @@
 """`piquet sweep`"""
 
 import argparse
+import shlex
 from pathlib import Path
 from typing import Any
 
 from piquet_agents.workers import Processes
 from piquet_cli.shared import add_json, add_workers, progress_bar, workers_of
 from piquet_env._support.checks import printable
-from piquet_train.sweep import planned, sweep
+from piquet_env.opponents import spec_of
+from piquet_train.sweep import sweep
+from piquet_train.sweep_file import planned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,5 +40,6 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
         for name, reason in result["failed"].items():
             print(printable(f"{name} failed: {reason}"))
         trained, skipped, failed = (len(result[key]) for key in ("trained", "skipped", "failed"))
-        print(f"{trained} trained, {skipped} already finished, {failed} failed. See them with: piquet compare {out}")
+        command = shlex.join(["piquet", "compare", spec_of(Path(out))])
+        print(f"{trained} trained, {skipped} already finished, {failed} failed. See them with: {command}")
     return result

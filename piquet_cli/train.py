@@ -2,20 +2,20 @@
 
 import argparse
 import inspect
-import json
-import os
 import shlex
 import sys
 import time
 from dataclasses import Field, fields
+from pathlib import Path
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.loading import read_settings
 from piquet_cli.arena import show
 from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
+from piquet_env.opponents import spec_of
+from piquet_env.text.games import game_name
 from piquet_train.algorithms import SHIPPED, algorithm_named
 from piquet_train.run import train
 from piquet_train.trainer import Trainer
@@ -56,23 +56,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         _add_algorithm(algorithms, name, algorithm_named(name))
 
 
-def _opponent(flags: list[str]) -> Any:
-    """One agent, or a pool: the flag repeated, `a,b`, `a=3,b=1`, or JSON. An agent's own settings follow a colon."""
-    if len(flags) > 1:
-        return flags
-    if (text := flags[0].strip()).startswith(("{", "[")):
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise PiquetError(f"--opponent is not JSON: {error}") from None
-    if ":" in text or os.path.exists(text) or not set(text) & set(",="):
-        return text
-    return read_settings(",".join(each if "=" in each else f"{each}=1" for each in text.split(",") if each.strip()))
-
-
 def _show(report: dict[str, Any], out: str) -> None:
     print(f"{report['steps']:,} steps in {report['seconds']:.0f} s. The agent is {report['agent']}")
     if "exploitability" in report:
+        print(f"With {game_name(Config.of(**report['options']))}:")
         print(f"Exploitability: {report['exploitability']:.6f}\nValue: {report['value']:.6f} for elder")
     if "lower_bound" in report:
         print(f"A searching response won {Estimate(report['lower_bound'], report['lower_bound_ci95'])} a deal")
@@ -85,7 +72,7 @@ def _show(report: dict[str, Any], out: str) -> None:
         suggestions |= {"exploit": "what a best response wins from it", "play": "play against it"}
     print("Next, try:")
     for command, what in suggestions.items():
-        print(f"  {shlex.join(['piquet', command, out])}  # {what}")
+        print(f"  {shlex.join(['piquet', command, spec_of(Path(out))])}  # {what}")
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -94,8 +81,8 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     out = arguments.out or f"runs/{arguments.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = [setting.name for setting in fields(algorithm_named(arguments.algorithm).Settings)]
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    if "opponent" in given:
-        given["opponent"] = _opponent(given["opponent"])
+    if len(given.get("opponent", ())) == 1:  # a repeated flag is a pool
+        given["opponent"] = given["opponent"][0]
     with progress_bar(arguments.algorithm) as progress:
         environment = options_of(arguments)
         report = train(

@@ -33,7 +33,7 @@ class PiquetEnv(AECEnv):
     """
 
     variant = "piquet"
-    _moving = fixed_turns = False
+    _moving = fixed_turns = False  # for a pickle of release 0.1.0, which has neither
     metadata = {
         "name": "piquet_v0",
         "render_modes": list(RENDER_MODES),
@@ -41,7 +41,7 @@ class PiquetEnv(AECEnv):
         "is_parallelizable": False,
     }
 
-    def __init__(self, record: str | PathLike | None = None, fixed_turns: bool = False, **options: Any):
+    def __init__(self, record: str | PathLike | None = None, fixed_turns: bool = True, **options: Any):
         self.config = config = Config.of(**with_defaults(options, variant=self.variant))
         if config.variant != self.variant:
             raise unknown(f"variant for {self.metadata['name']}", config.variant, [self.variant])
@@ -58,7 +58,8 @@ class PiquetEnv(AECEnv):
         self._writer = None if record is None else RecordWriter(record)
         self._display = Display(config)
         self._game: State | None = None
-        self._key, self._episode = seed_key(None), -1
+        self._key: int | None = None  # drawn at the first reset, so that copies made before it deal other cards
+        self._episode = -1
         self._steps = 0
         self._rewarded = False
 
@@ -89,7 +90,10 @@ class PiquetEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if self._moving:
             raise InUse
-        key, episode = (self._key, self._episode + 1) if seed is None else (seed_key(seed), 0)
+        if seed is None and self._key is not None:
+            key, episode = self._key, self._episode + 1
+        else:
+            key, episode = seed_key(seed), 0
         self._game = (FixedTurns if self.fixed_turns else State).dealt(self.config, key, 0, episode, options)
         self._key, self._episode = key, episode
         self.agents = agents = self.possible_agents.copy()

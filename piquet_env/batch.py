@@ -54,7 +54,7 @@ class BatchEnv:
 
     Args:
         num_envs: How many games.
-        seed: Fixes all the deals; `None` for fresh ones.
+        seed: Fixes all the deals. With `None`, fresh ones are drawn at the first reset.
         copy: If false, each step reuses the last one's arrays, which you must not write to.
         autoreset: If false, a finished game stays, and ignores its action, until `restart`.
         threads: How many threads share each step.
@@ -95,6 +95,7 @@ class BatchEnv:
         require_memory(size, f"a batch of {self.num_envs:,} games", 'use fewer, or discard="cards" or copy=False')
         self.games = blank_games(config, self.num_envs)
         self._origins = self._origins_from(seed_key(seed))
+        self._unseeded = seed is None
         self._all, self._none = np.ones(self.num_envs, bool), np.zeros(self.num_envs, bool)
         self._idle = np.zeros(self.num_envs, np.int64)
         self._scripts: np.ndarray | None = None
@@ -109,7 +110,7 @@ class BatchEnv:
             return vars(self) | {"games": facts_of(self.games), "_pools": {}, "_out": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _pools={}, _out=None, _lock=Lock())
+        vars(self).update({"_unseeded": False} | state, _pools={}, _out=None, _lock=Lock())
         if "_key" in state:  # from release 0.1.0
             self._origins = self._origins_from(state["_key"])
         if self._scripts is None:
@@ -165,6 +166,8 @@ class BatchEnv:
             self.require_games()
         start, (seeded, origins) = read_start(self.config, each), self._seeded(seed)
         first = self._scripts is None
+        if first and self._unseeded:  # only now, so that copies made earlier deal other cards
+            self._origins = self._origins_from(seed_key(None))
         episodes = np.where(seeded | first, 0, self.games["episode"] + 1).astype(np.int64)
         self._origins = np.where((seeded & where)[:, None], origins, self._origins)
         drive.start_many(self.games, where, self._origins, episodes, *start)

@@ -58,6 +58,12 @@ class Config:
     players: int = None  # type: ignore[assignment]  # becomes the fewest that the variant allows
     tours: int = 1
 
+    def __new__(cls, *by_place: Any, **by_name: Any) -> "Config":
+        config = super().__new__(cls)
+        # An API whose defaults are not these needs to know which options were chosen, even at their usual values.
+        vars(config)["_chosen"] = {*by_name, *(field.name for field in fields(cls)[: len(by_place)])}
+        return config
+
     def __post_init__(self) -> None:
         variant = check_choice("variant", self.variant, VARIANTS)
         fewest, most = _PLAYERS[variant]
@@ -93,6 +99,7 @@ class Config:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({field.name: state[field.name] for field in fields(self)})
         self.__post_init__()
+        vars(self)["_chosen"] = set(state.get("_chosen", ()))
 
     @staticmethod
     def of(**options: Any) -> "Config":
@@ -159,7 +166,7 @@ class Config:
         """
         if not changes:
             return self
-        kept = self.options()
+        kept = chosen_options(self)
         if changes.get("variant", self.variant) != self.variant:
             kept = {name: value for name, value in kept.items() if name not in ("players", "tours")}
         return Config.of(**kept | changes)
@@ -263,9 +270,20 @@ def _rules_for(variant: str, given: Any) -> Rules:
     return rules
 
 
+def chosen_options(config: Config) -> dict[str, Any]:
+    """`config.options()`, with those that were given their usual values on purpose."""
+    return {name: getattr(config, name) for name in vars(config)["_chosen"]} | config.options()
+
+
 def with_defaults(options: dict[str, Any], **defaults: Any) -> dict[str, Any]:
-    """`options`, for an API whose defaults are not `Config`'s. A whole `Config` is taken as it is."""
-    return options if options.get("config") is not None else defaults | options
+    """`options`, for an API whose defaults are not `Config`'s. They also fill what a given `Config` leaves open."""
+    config = options.get("config")
+    if isinstance(config, Config):
+        chosen = chosen_options(config)
+        defaults = {
+            name: each for name, each in defaults.items() if name not in chosen and getattr(config, name) != each
+        }
+    return defaults | options
 
 
 _USUAL = Config()

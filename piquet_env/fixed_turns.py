@@ -1,22 +1,31 @@
 """A game whose order of turns follows from public facts alone.
 
-Usually a player with nothing to declare is skipped. So one who is asked and passes must be hiding something, and
+By the rules a player with nothing to declare is skipped. So one who is asked and passes must be hiding something, and
 anyone who sees whose turn it is, or counts the steps, can tell. Here he is asked all the same, and can only pass.
 """
 
 import copy
 from typing import Any
 
+import numpy as np
+
+from piquet_env._compile.jit import atomic
 from piquet_env._support.checks import check_action
 from piquet_env.actions import PASS, Action
 from piquet_env.config import Config
-from piquet_env.engine.state import BLANCHE, POINT, SEQUENCES, SETS
+from piquet_env.engine.state import BLANCHE, POINT, SETS
 from piquet_env.start import START_KEYS
 from piquet_env.state import State
 
 
+@atomic
+def _can_only_pass(games: np.ndarray) -> bool:
+    game = games[0]
+    return game.legal == 1 and (game.phase == BLANCHE or POINT <= game.phase <= SETS)
+
+
 class FixedTurns(State):
-    """`history` leaves the added passes out, so that its records are those of the usual game."""
+    """`history` leaves the added passes out, so that its records are those of the game as the rules have it."""
 
     _asks_all = True
 
@@ -26,14 +35,12 @@ class FixedTurns(State):
         self._moves: tuple[Action, ...] = ()
 
     def step(self, action: Action) -> bool:
-        game, action = self.games[0], check_action(action, self.config.num_actions)
-        added = game["legal"] == 1 and game["phase"] in (BLANCHE, POINT, SEQUENCES, SETS)
+        added = _can_only_pass(self.games)
         if added and self.config.on_illegal == "forfeit":
+            check_action(action, self.config.num_actions)
             action = PASS  # a record has no place for a forfeit here
-        paid = super().step(action)
-        self._moves += (action,)
-        if added:
-            self.history.pop()
+        paid = State.step(self, action)
+        self._moves += (self.history.pop() if added else self.history[-1],)
         return paid
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -60,17 +60,17 @@ class PiquetGymEnv(_Seeded, gymnasium.Env):
         self.seats.reset(self._seed_of_deals(seed), options)
         gymnasium.Env.reset(self, seed=seed)
         self._ended, self._followed = False, self.np_random
-        return self._seen()
+        return self._observed()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
         if self._ended:
             raise ResetNeeded("the game is over: call reset() first")
         rewards, over = self.seats.step([check_action(action, self.config.num_actions)])
         self._ended = bool(over[0])
-        observation, info = self._seen()
+        observation, info = self._observed()
         return observation, float(rewards[0]), self._ended, False, info
 
-    def _seen(self) -> tuple[np.ndarray, dict]:
+    def _observed(self) -> tuple[np.ndarray, dict]:
         self._show()
         return self.seats.observation[0], self._info(self.seats.open_mask, 0)
 
@@ -133,7 +133,10 @@ class PiquetVectorEnv(_Seeded, ByGame, VectorEnv):
     def reset(self, *, seed: int | Sequence[int | None] | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
         where = options.get("reset_mask") if isinstance(options, Mapping) else None
         seed = seed if seed is None or is_list(seed) else check_int("seed", seed)
-        self._restart(self._seed_of_deals(seed), options, None if where is None else as_array("reset_mask", where))
+        seeds = self._seed_of_deals(seed)
+        if seeds is not None and not is_list(seeds):
+            seeds = [seeds + game for game in range(self.num_envs)]
+        self._restart(seeds, options, None if where is None else as_array("reset_mask", where))
         if isinstance(seed, int):
             VectorEnv.reset(self, seed=seed)
         self._followed = self.np_random

@@ -105,19 +105,20 @@ class _Host:
         drive.start_many(self._records(outputs[-2]), zeros == 0, halves << [30, 0], zeros, *self.start)
         self._advance(outputs, zeros, zeros != 0)
 
-    def step(self, context: Any, buffers: Any, game: Any, seal: Any, action: Any, moving: Any) -> None:
-        outputs = self._flat(buffers)
-        games = self._copy_in(game, seal, outputs[-2])
+    def checked(self, out: np.ndarray, game: Any, seal: Any, action: Any, moving: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Copy the games to `out`, and give the actions and which games move."""
+        games = self._copy_in(game, seal, out)
         actions, moving = np.asarray(action).astype(np.int64).reshape(-1), np.asarray(moving).copy().reshape(-1)
         if self.config.on_illegal == "raise":
-            if (slot := drive.first_refused(games, 0, len(games), actions, moving, 0)) < len(games):
-                raise refusal(
-                    games[slot : slot + 1],
-                    check_action(actions[slot], self.config.num_actions),
-                    self.config,
-                    f"game {slot}: ",
-                )
-        self._advance(outputs, actions, moving)
+            slot = drive.first_refused(games, 0, len(games), actions, moving, 0)
+            if slot < len(games):
+                refused = check_action(actions[slot], self.config.num_actions)
+                raise refusal(games[slot : slot + 1], refused, self.config, f"game {slot}: ")
+        return actions, moving
+
+    def step(self, context: Any, buffers: Any, *arguments: Any) -> None:
+        outputs = self._flat(buffers)
+        self._advance(outputs, *self.checked(outputs[-2], *arguments))
 
     def observe(self, context: Any, buffers: Any, game: Any, seal: Any, player: Any) -> None:
         players = np.asarray(player).astype(np.int64).reshape(-1)
@@ -195,12 +196,16 @@ class Env:
             The game after it.
 
         Raises:
-            IllegalAction: The action is not one whole number.
+            IllegalAction: The action is not one whole number, or is illegal and `on_illegal` is `"raise"`. Under
+                `jit`, `vmap` or `scan`, JAX turns the second into a `JaxRuntimeError` with the same message.
         """
         if (action := jnp.asarray(action)).shape or not jnp.issubdtype(action.dtype, jnp.integer):
             raise IllegalAction(f"an action is one whole number, not {action.dtype} of {action.shape}: use jax.vmap")
         stopped = state.truncated | (state.terminated & (not self._host.autoreset))
-        after = _state(*self._step(state._game, state._seal, action, ~stopped))
+        arguments = state._game, state._seal, action, ~stopped
+        if self.config.on_illegal == "raise" and not any(isinstance(each, jax.core.Tracer) for each in arguments):
+            self._host.checked(np.empty((1, self._host.words), np.uint32), *arguments)
+        after = _state(*self._step(*arguments))
         return after.replace(terminated=after.terminated | (state.terminated & stopped), truncated=state.truncated)
 
     def observe(self, state: State, player_id: Array = None) -> Array:

@@ -22,7 +22,7 @@ from piquet_env.engine.match import FORFEITS
 from piquet_env.errors import IllegalAction, PiquetError
 from piquet_env.rules import Rules
 from piquet_env.state import State
-from piquet_env.text.positions import facts, one_line
+from piquet_env.text.positions import facts, one_line, own_cards
 from piquet_env.view import View
 
 pyspiel: Any = require("pyspiel", "openspiel")
@@ -98,8 +98,12 @@ class PiquetGame(pyspiel.Game):
             raise PiquetError(f"python_piquet's observers take no parameters, not {brief(params)}")
         if not hasattr(iig_obs_type, "private_info"):
             return PiquetObserver(self.config)
-        kinds = {pyspiel.PrivateInfoType.SINGLE_PLAYER: PiquetObserver, pyspiel.PrivateInfoType.NONE: PublicObserver}
-        kind = kinds.get(iig_obs_type.private_info) if iig_obs_type.public_info else None
+        kinds = {
+            (True, pyspiel.PrivateInfoType.SINGLE_PLAYER): PiquetObserver,
+            (True, pyspiel.PrivateInfoType.NONE): PublicObserver,
+            (False, pyspiel.PrivateInfoType.SINGLE_PLAYER): PrivateObserver,
+        }
+        kind = kinds.get((iig_obs_type.public_info, iig_obs_type.private_info))
         return kind(self.config) if kind else None
 
     def state_like(self, game: State) -> "PiquetState":
@@ -175,8 +179,11 @@ class PiquetState(pyspiel.State):
         return [0.0, 0.0] if self.dealt_game is None else self.dealt_game.returns()
 
     def resample_from_infostate(self, player_id: int, probability_sampler: Callable[[], float]) -> "PiquetState":
-        if self.dealt_game is None:
-            return self.clone()
+        if self.dealt_game is None:  # nobody looks at his cards until all are dealt
+            state = self.get_game().new_initial_state()
+            for _ in self.pack:
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), probability_sampler())[0])
+            return state
         seed, config = int(probability_sampler() * 2**53), self._shared.config
         (world,) = plugin("piquet_env", "sample_states")(
             self.dealt_game.observe(player_id), 1, seed, False, config=config
@@ -201,11 +208,11 @@ class PiquetObserver:
         self.tensor = np.zeros(config.observation_size, np.float32)
         self.dict = {"observation": self.tensor}
 
-    def _seen(self, game: State, player: int) -> np.ndarray:
+    def _observation(self, game: State, player: int) -> np.ndarray:
         return game.observe(player)
 
     def set_from(self, state: PiquetState, player: int) -> None:
-        self.tensor[:] = 0 if state.dealt_game is None else self._seen(state.dealt_game, player)
+        self.tensor[:] = 0 if state.dealt_game is None else self._observation(state.dealt_game, player)
 
     def string_from(self, state: PiquetState, player: int) -> str:
         if state.dealt_game is None:
@@ -216,7 +223,7 @@ class PiquetObserver:
 class PublicObserver(PiquetObserver):
     """Elder's observation without his cards or his question, and with his calls as younger heard them."""
 
-    def _seen(self, game: State, player: int) -> np.ndarray:
+    def _observation(self, game: State, player: int) -> np.ndarray:
         observation = game.observe(0)
         observation[: OWN.trick] = observation[OWN.asked : OWN.over] = 0
         observation[OWN.end : OWN.end + SEAT.end] = game.observe(1)[OWN.end + SEAT.end :]
@@ -225,8 +232,22 @@ class PublicObserver(PiquetObserver):
     def string_from(self, state: PiquetState, player: int) -> str:
         if state.dealt_game is None:
             return "dealing"
-        view = View(self._seen(state.dealt_game, player), config=self.config)
+        view = View(self._observation(state.dealt_game, player), config=self.config)
         return f"elder: {facts(view.me)}; younger: {facts(view.opponent)}"
+
+
+class PrivateObserver(PiquetObserver):
+    """The cards that only this player knows of."""
+
+    def _observation(self, game: State, player: int) -> np.ndarray:
+        observation = game.observe(player)
+        observation[OWN.trick :] = 0
+        return observation
+
+    def string_from(self, state: PiquetState, player: int) -> str:
+        if state.dealt_game is None:
+            return "dealing"
+        return "; ".join(own_cards(View(state.dealt_game.observe(player), config=self.config)))
 
 
 pyspiel.register_game(_GAME_TYPE, PiquetGame)

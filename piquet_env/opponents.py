@@ -44,7 +44,7 @@ def actor_of(agent: AgentLike) -> Actor:
     act = getattr(agent, "act", agent)
     if not callable(act):
         raise PiquetError(f"an agent needs act(observations, action_masks), or to be callable: {brief(agent)}")
-    if "game_ids" in parameters_of(act):
+    if takes_game_ids(agent):
         return lambda observations, masks, ids: act(observations, masks, game_ids=ids)
     return lambda observations, masks, ids: act(observations, masks)
 
@@ -65,6 +65,17 @@ def checked_actions(given: Any, masks: np.ndarray, who: str) -> np.ndarray:
     if (row := first_illegal(actions, masks)) is not None:
         raise PiquetError(f"{who} chose the illegal action {actions[row]}")
     return actions
+
+
+def spec_of(given: str | PathLike) -> str:
+    """As text, in which a path cannot be taken for a name."""
+    text = os.fspath(given)
+    return text if isinstance(given, str) or os.path.dirname(text) else os.path.join(os.curdir, text)
+
+
+def takes_game_ids(agent: AgentLike) -> bool:
+    act = getattr(agent, "act", agent)
+    return callable(act) and "game_ids" in parameters_of(act)
 
 
 def is_pool(opponent: Any) -> bool:
@@ -95,9 +106,10 @@ class Pool:
 
     def __init__(self, given: Opponents, config: Config, seed: int = 0):
         self.given, self.several, (members, weights) = given, is_pool(given), zip(*weighted(given), strict=True)
-        specs = [os.fspath(each) if isinstance(each, str | PathLike) else None for each in members]
+        specs = [spec_of(each) if isinstance(each, str | PathLike) else None for each in members]
         self.names = [
-            spec or getattr(each, "__name__", type(each).__name__) for spec, each in zip(specs, members, strict=True)
+            os.fspath(each) if spec else getattr(each, "__name__", type(each).__name__)
+            for spec, each in zip(specs, members, strict=True)
         ]
         self.agents = [
             each if spec is None else plugin("piquet_env", "load_agent")(spec, seed=seed, config=config)

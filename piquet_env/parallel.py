@@ -28,7 +28,7 @@ class PiquetParallelEnv(ParallelEnv):
     """
 
     def __init__(self, kind: type[PiquetEnv] = PiquetEnv, **options: Any):
-        self._turns = turns = kind(fixed_turns=options.pop("fixed_turns", True), **options)
+        self._turns = turns = kind(**options)
         self.config, self.render_mode = turns.config, turns.render_mode
         self.metadata = turns.metadata | {"is_parallelizable": True}
         self.possible_agents, self.state_space = turns.possible_agents, turns.state_space

@@ -6,6 +6,7 @@ from piquet_agents.base import Agent, Policy
 from piquet_agents.belief.hands import Belief, sample_states
 from piquet_agents.evaluation.arena import Estimate, Results, arena
 from piquet_agents.evaluation.benchmark import baselines, benchmark
+from piquet_agents.evaluation.checks import AgentCheck, check_agent
 from piquet_agents.evaluation.compare import compare
 from piquet_agents.evaluation.curves import log_curve
 from piquet_agents.evaluation.exact import Evaluation, ExactGame, exploitability
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "AgentCheck",
     "AgentFailure",
     "Belief",
     "Entrant",
@@ -47,6 +49,7 @@ __all__ = [
     "arena",
     "baselines",
     "benchmark",
+    "check_agent",
     "compare",
     "exploit",
     "exploitability",

@@ -174,7 +174,7 @@ class Policy(Agent):
         raise NotImplementedError
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        return draw(self.policy(observations, masks), keys)
+        return draw(as_distribution(self.policy(observations, masks), masks), keys)
 
 
 def _where_asked(answer: Callable[..., np.ndarray], passes: Callable[[], np.ndarray], *rows: np.ndarray) -> np.ndarray:
@@ -195,6 +195,18 @@ def within(probabilities: np.ndarray, masks: np.ndarray) -> np.ndarray:
     kept = np.where(kept.any(axis=1, keepdims=True), kept, masks[rows])
     probabilities[rows] = kept / kept.sum(axis=1, keepdims=True)
     return probabilities
+
+
+def as_distribution(weights: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Weights from code that we did not write, as the probabilities with which `draw` would follow them."""
+    for fault, wrong in (("NaN or infinite", ~np.isfinite(weights)), ("negative", weights < 0)):
+        if wrong.any():
+            raise PiquetError(f"the policy's probabilities are {fault}")
+    weights = weights * masks
+    totals = weights.sum(axis=1, keepdims=True)
+    if not totals.all():
+        raise PiquetError("the policy's probabilities are 0 for every legal action")
+    return weights / totals
 
 
 def is_cheap(agent: AgentLike) -> bool:

@@ -1,9 +1,9 @@
-"""From a name, a file or `module:factory` to an agent."""
+"""From a spec to an agent, and to the game that it is for."""
 
 import json
-import os
-import re
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,57 +11,21 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import is_cheap
-from piquet_agents.storage import read_tensors
+from piquet_agents.specs import NAMED, name_of, resolve
+from piquet_agents.storage import read_header, read_tensors, stored_config
 from piquet_env._support.callbacks import parameters_of
-from piquet_env._support.checks import brief, unknown
-from piquet_env._support.plugins import IMPORT_PATH, imported, plugin
+from piquet_env._support.checks import unknown
+from piquet_env._support.plugins import imported, plugin
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of
 from piquet_env.view import observation_array
 
-# Imported only when asked for, so that `random` does not wait for the searchers.
-NAMED = {
-    "random": "piquet_agents.random:RandomAgent",
-    "heuristic": "piquet_agents.heuristic:HeuristicAgent",
-    "pimc": "piquet_agents.search.pimc:PimcAgent",
-    "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
-    "selfplay": "piquet_agents.neural.shipped:selfplay",
-    "expert": "piquet_agents.search.expert_2:expert",
-    # A numbered name stands for one agent for good; the plain name is the best that we ship.
-    "selfplay-1": "piquet_agents.neural.shipped:selfplay_1",
-    "selfplay-2": "piquet_agents.neural.shipped:selfplay_2",
-    "expert-1": "piquet_agents.search.expert:ExpertAgent",
-    "expert-2": "piquet_agents.search.expert_2:expert",
-}
 ANY_VARIANT = ("random", "heuristic")
-WEIGHTS_FILE = "agent.safetensors"
 _NETWORKS = {
     "weights": "piquet_agents.neural.agent:stored_network",
     "plain weights": "piquet_agents.neural.plain:stored_plain",
 }
-
-
-def read_settings(text: str) -> dict[str, Any]:
-    """`samples=64,weighted=false` as a dict."""
-    settings = {}
-    for setting in filter(str.strip, text.split(",")):
-        key, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals:
-            raise PiquetError(f"a setting is name=value, not {brief(setting)}")
-        try:
-            settings[key] = json.loads(value.lower() if value.lower() in ("true", "false") else value)
-        except (ValueError, RecursionError):
-            settings[key] = float(value) if re.fullmatch(r"\.\d+", value) else value
-    return settings
-
-
-def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
-    """`pimc:samples=64` as its name and its settings."""
-    name, colon, tail = spec.strip().rpartition(":")
-    if not colon or "=" not in tail or os.path.exists(spec):
-        return spec.strip(), {}
-    return name, read_settings(tail)
 
 
 def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *arguments: Any) -> Any:
@@ -72,15 +36,67 @@ def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *ar
     return factory(*arguments, **settings)
 
 
-def _from_file(path: Path, config: Config, seed: int | None, temperature: float | None = None) -> Any:
-    if path.suffix == ".zip":
-        # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
-        return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
+def _refuse_pickles(path: Path) -> None:
     if path.suffix.lower() in (".pt", ".pth", ".ckpt", ".pkl", ".pickle"):
         raise PiquetError(
             f"{path} is in a format of your own code's: write a function that builds an agent from it, "
             "and name that as module:factory"
         )
+
+
+def _options_in_zip(path: Path) -> Config | None:
+    """SB3 writes an action space's attributes as JSON beside its pickle, and ours has its game's options."""
+    with suppress(OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return Config.of(**json.loads(archive.read("data"))["action_space"]["options"])
+    return None
+
+
+def own_game(agent: AgentOrSpec) -> Config | None:
+    """The game that a file was trained for, or that an object was built for. A name or a factory takes any."""
+    if not isinstance(agent, str | PathLike):
+        config = getattr(agent, "config", None)
+        return config if isinstance(config, Config) else None
+    kind, name, _ = resolve(agent)
+    if kind != "file":
+        return None
+    _refuse_pickles(Path(name))
+    if Path(name).suffix == ".zip":
+        return _options_in_zip(Path(name))
+    return stored_config(name, read_header(name, *_NETWORKS, "table"))
+
+
+def _brought(agent: AgentOrSpec) -> dict[str, Any]:
+    config = own_game(agent)
+    if config is None:
+        return {}
+    options = {name: getattr(config, name) for name in ("pack", "declarations", "match", "variant")}
+    options |= {"rules": config.rules.plain(), "reward": "win" if config.reward == "win" else "points"}
+    if config.is_round_table:
+        options |= {"players": config.players, "tours": config.tours}
+    # A file plays under either `discard`, and an object only under its own.
+    return options if isinstance(agent, str | PathLike) else options | {"discard": config.discard}
+
+
+def game_for(agents: Iterable[AgentOrSpec], options: dict[str, Any]) -> Config:
+    """The options given, and for the rest those that the agents bring. A `config` leaves none open."""
+    if options.get("config") is not None:
+        return Config.of(**options)
+    brought: dict[str, tuple[Any, str]] = {}
+    for agent in agents:
+        for name, value in _brought(agent).items():
+            agreed, first = brought.setdefault(name, (value, name_of(agent)))
+            if value != agreed and name not in options:
+                raise PiquetError(
+                    f"{first} is for {name}={agreed!r}, and {name_of(agent)} for {name}={value!r}: say which to play"
+                )
+    return Config.of(**{name: value for name, (value, _) in brought.items()} | options)
+
+
+def _from_file(path: Path, config: Config, seed: int | None, temperature: float | None = None) -> Any:
+    if path.suffix == ".zip":
+        # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
+        return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
+    _refuse_pickles(path)
     header, tensors = read_tensors(path, *_NETWORKS, "table")
     if header["format"] in _NETWORKS:
         stored = imported(_NETWORKS[header["format"]])
@@ -127,7 +143,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
         spec: A name, a file or `module:factory`, with any settings, as in `pimc:samples=16`. [Agents](../agents.md)
             lists them.
         seed: Fixes its random choices.
-        **options: The game's [options](../environment.md#options), or `config=`.
+        **options: The game's [options](../environment.md#options), or `config=`. A file brings its own for the rest.
 
     Returns:
         An object with `act` and, for most, `probabilities`.
@@ -135,37 +151,25 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     Raises:
         PiquetError: The spec or a setting is unknown, or the agent cannot play this game.
     """
-    config = Config.of(**options)
-    if not isinstance(spec, str | PathLike):
-        raise PiquetError(f"an agent is given by a name, a file or module:factory, not {brief(spec)}")
+    kind, name, settings = resolve(spec)
+    config = game_for([spec], options)
     if config.is_round_table:
         pair = config.two_handed()
-        if split_spec(os.fspath(spec))[0] in NAMED:
+        if kind == "shipped":
             pair = pair.but(reward="points")  # it is the balance that wins, and not a deal
         return _AtRoundTable(load(spec, seed, config=pair), pair.observation_size)
-    name, settings = split_spec(os.fspath(spec))
-    if name in NAMED:
-        if config.seats > 2 and name not in ANY_VARIANT:
-            raise PiquetError(
-                f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_VARIANT)}, "
-                "or weights that were trained for it"
-            )
-        return _build(name, imported(NAMED[name]), settings, config, seed)
-    path = Path(name).expanduser()
-    if name and path.exists():
-        return _build(name, _from_file, settings, path / WEIGHTS_FILE if path.is_dir() else path, config, seed)
-    if IMPORT_PATH.fullmatch(name) and name.split(":")[0] not in NAMED:
+    if kind == "file":
+        return _build(name, _from_file, settings, Path(name), config, seed)
+    if kind == "factory":
         return _from_factory(name, seed, (config.options() if "config" in options else options) | settings)
-    if path.suffix or len(path.parts) > 1:
-        raise PiquetError(f"there is no file {name}")
-    raise unknown("agent", name, [*NAMED, "a file", "module:factory"])
+    if config.seats > 2 and name not in ANY_VARIANT:
+        raise PiquetError(
+            f"{name} plays only two-handed; {config.variant} takes {', '.join(ANY_VARIANT)}, "
+            "or weights that were trained for it"
+        )
+    return _build(name, imported(NAMED[name]), settings, config, seed)
 
 
 def as_agent(agent: AgentOrSpec, seed: int | None, **options: Any) -> AgentLike:
     """An agent as it is, or a spec loaded."""
     return load(agent, seed, **options) if isinstance(agent, str | PathLike) else agent
-
-
-def name_of(agent: AgentOrSpec) -> str:
-    """What results call an agent or a spec."""
-    return os.fspath(agent) if isinstance(agent, str | PathLike) else type(agent).__name__

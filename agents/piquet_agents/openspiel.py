@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Policy, require_game, within
+from piquet_agents.base import Policy, as_distribution, require_game, within
 from piquet_agents.belief.hands import belief_from
+from piquet_agents.belief.legal_actions import legal_masks
 from piquet_agents.discard_modes import in_mode
+from piquet_agents.evaluation.checked_policy import CheckedPolicy
+from piquet_agents.isolation import own_copy
 from piquet_agents.loading import as_agent
 from piquet_env._support.checks import require
 from piquet_env.errors import PiquetError
@@ -17,8 +20,9 @@ _policies: Any = require("open_spiel.python.policy", "openspiel")
 
 
 def _loaded(game: PiquetGame, agent: AgentOrSpec, seed: int) -> Any:
-    require_game(agent := as_agent(agent, seed, config=game.config), game.config)
-    return agent
+    loaded = as_agent(agent, seed, config=game.config)
+    require_game(loaded, game.config)
+    return loaded
 
 
 def _shown(state: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +44,7 @@ class AgentBot(pyspiel.Bot):
 
     def __init__(self, game: PiquetGame, agent: AgentOrSpec, seed: int = 0):
         pyspiel.Bot.__init__(self)
-        self.game, self.agent = game, _loaded(game, agent, seed)
+        self.game, self.agent = game, own_copy(_loaded(game, agent, seed))
         self._games = self._moves = 0
         actor_of(self.agent)
 
@@ -73,10 +77,11 @@ class AgentPolicy(_policies.Policy):
         self.agent = _loaded(game, agent, seed)
         if not hasattr(self.agent, "probabilities"):
             raise PiquetError("a policy needs an agent with `probabilities`: for one without, use AgentBot")
+        self.checked = CheckedPolicy(self.agent, game.config)
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         observations, masks = _shown(state)
-        chances = self.agent.probabilities(observations, masks)[0]
+        chances = self.checked.policy(observations, masks != 0)[0]
         return {int(action): float(chances[action]) for action in np.flatnonzero(masks[0])}
 
 
@@ -92,7 +97,7 @@ class _FromPolicy(Policy):
             (world,) = belief_from(observation, self.config, False).sample_states(1)
             for action, chance in self.theirs.action_probabilities(self.game.state_like(world)).items():
                 probabilities[row, action] = chance
-        return within(probabilities, masks)
+        return within(as_distribution(probabilities, legal_masks(observations, self.config)), masks)
 
 
 def policy_agent(game: PiquetGame, policy: Any, seed: int = 0, discard: str = "set") -> Policy:

@@ -26,14 +26,14 @@ def write_tensors(path: str | PathLike, kind: str, header: dict[str, Any], tenso
         draft.write_bytes(save(contiguous, {"piquet": json.dumps(header)}))
 
 
-def read_tensors(path: str | PathLike, *kinds: str) -> tuple[dict[str, Any], Tensors]:
+def _read(path: str | PathLike, kinds: tuple[str, ...], with_tensors: bool) -> tuple[dict[str, Any], Tensors]:
     if not Path(path).is_file():
         raise PiquetError(f"there is no file {path}")
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {}).get("piquet", "{}"))
             ours = isinstance(header, dict) and header.get("format") in kinds
-            tensors = {name: file.get_tensor(name) for name in file.keys()} if ours else {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()} if ours and with_tensors else {}
     except (SafetensorError, OSError, ValueError, TypeError) as error:
         raise PiquetError(f"{path} is truncated, or is not a safetensors file ({error})") from None
     if not ours:
@@ -47,11 +47,23 @@ def read_tensors(path: str | PathLike, *kinds: str) -> tuple[dict[str, Any], Ten
     return header, tensors
 
 
-def trained_for(path: str | PathLike, header: dict[str, Any], config: Config) -> Config:
-    """The options that a stored agent learned under, once it is clear that it can play under `config`."""
+def read_tensors(path: str | PathLike, *kinds: str) -> tuple[dict[str, Any], Tensors]:
+    return _read(path, kinds, with_tensors=True)
+
+
+def read_header(path: str | PathLike, *kinds: str) -> dict[str, Any]:
+    return _read(path, kinds, with_tensors=False)[0]
+
+
+def stored_config(path: str | PathLike, header: dict[str, Any]) -> Config:
     if not isinstance(header.get("options"), dict):
         raise PiquetError(f"{path} is damaged: it does not say which game it is for")
-    trained = Config.of(**header["options"])
+    return Config.of(**header["options"])
+
+
+def trained_for(path: str | PathLike, header: dict[str, Any], config: Config) -> Config:
+    """The options that a stored agent learned under, once it is clear that it can play under `config`."""
+    trained = stored_config(path, header)
     if trained.pack_name != config.pack_name:
         raise PiquetError(f"{path} is for the {trained.pack_name} pack, and this game has the {config.pack_name} pack")
     return trained

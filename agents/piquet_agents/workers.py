@@ -4,6 +4,8 @@ import logging
 import os
 import signal
 import socket
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
@@ -53,6 +55,19 @@ def _on_loopback() -> Iterator[None]:
                 "start it yourself with `ray start --head`, and pass --ray-address"
             ) from None
         yield
+
+
+def _serve(parent: int) -> None:
+    """Make this process a worker, which is its parent's to stop, and does not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    for each in (signal.SIGINT, signal.SIGTERM):  # they may be sent to every process of the command
+        signal.signal(each, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _outcome(job: Callable[..., Any], *arguments: Any) -> Any:
@@ -139,7 +154,10 @@ class Workers:
     def _start(self, job: Callable[..., Any]) -> tuple[Callable[..., Any], int]:
         """A function that submits the job, and how many can run at once."""
         if not self._ray.is_initialized():
+            handler = signal.getsignal(signal.SIGTERM)
             self._connect()
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGTERM, handler)  # Ray puts in its own
         return self._ray.remote(job).remote, max(1, int(self._ray.cluster_resources().get("CPU", 1)))
 
     def _result(self, pending: Any) -> Any:
@@ -183,11 +201,7 @@ class Processes(Workers):
     def _new_pool(self, size: int) -> Any:
         from loky import ProcessPoolExecutor  # which, unlike Python's own, can stop a worker in mid-job
 
-        ignoring = signal.SIGINT, signal.SIG_IGN  # Ctrl-C reaches every process, and is this one's to handle
-        # With a timeout, workers whose parent was killed end by themselves.
-        pool = ProcessPoolExecutor(
-            size, timeout=300, initializer=signal.signal, initargs=ignoring, env=_WORKER_ENVIRONMENT
-        )
+        pool = ProcessPoolExecutor(size, initializer=_serve, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT)
         self._undo.callback(pool.shutdown, kill_workers=True)
         return pool
 

@@ -94,3 +94,8 @@ def check_action(action: Any, num_actions: int) -> int:
         fault = "is not a whole number" if number is None else "is out of range"
         raise IllegalAction(f"action {brief(action)} {fault}: ids run from 0 to {num_actions - 1}")
     return number
+
+
+def check_count(what: str, value: Any, least: int = 0, most: int | None = None) -> int:
+    """`check_int`, for a number that may be written as 2e6."""
+    return check_int(what, int(value) if isinstance(value, float) and value.is_integer() else value, least, most)

@@ -22,15 +22,18 @@ def facts(player: Player) -> str:
     return ", ".join([*told, f"total {player.total}"])
 
 
+def own_cards(view: View) -> list[str]:
+    groups = {name: getattr(view, name) for name in ("hand", "discards", "drawn", "peeked", "peeked_taken")}
+    return [f"{name} {cards}" for name, cards in groups.items() if cards]
+
+
 def one_line(view: View) -> str:
     """All that a player knows of a deal, on one line: different knowledge gives different text."""
     parts = [
         "elder" if view.elder else "younger",
         f"asked {view.asked}" if view.asked else "over" if view.over else "waiting",
     ]
-    for name in ("hand", "discards", "drawn", "peeked", "peeked_taken"):
-        if cards := getattr(view, name):
-            parts.append(f"{name} {cards}")
+    parts += own_cards(view)
     return "; ".join(parts + [f"{'other' if who else 'own'}: {facts(each)}" for who, each in enumerate(view.players)])
 
 

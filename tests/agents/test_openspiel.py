@@ -2,12 +2,13 @@ import copy
 import inspect
 import pickle
 import random
+import re
 from collections import defaultdict
 
 import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python.algorithms import evaluate_bots
+from open_spiel.python.algorithms import evaluate_bots, generate_playthrough
 from open_spiel.python.bots.uniform_random import UniformRandomBot
 from open_spiel.python.games import kuhn_poker  # noqa: F401
 from open_spiel.python.observation import make_observation
@@ -117,8 +118,8 @@ def test_the_public_observer_has_what_both_know_and_an_unsupported_one_is_none()
                 assert told(state.resample_from_infostate(player, generator.random), player) == told(state, 0)
             state.apply_action(generator.choice(state.legal_actions()))
         assert told(state, 0)[0].count("played") == 2
-    for unsupported in ({"private_info": kinds.ALL_PLAYERS}, {"public_info": False}):
-        assert make_observation(game, pyspiel.IIGObservationType(perfect_recall=True, **unsupported)) is None
+    everyones = pyspiel.IIGObservationType(perfect_recall=True, private_info=kinds.ALL_PLAYERS)
+    assert make_observation(game, everyones) is None
 
 
 @pytest.mark.parametrize(
@@ -164,3 +165,41 @@ def test_a_bot_is_made_of_a_path_or_a_function(agent):
     assert sum(evaluate_bots.evaluate_bots(game.new_initial_state(), [AgentBot(game, agent)] * 2, generator)) == 0
     with pytest.raises(PiquetError, match="AgentBot"):
         AgentPolicy(game, "pimc")
+
+
+def test_no_resampled_state_has_the_real_hidden_cards():
+    game, generator = pyspiel.load_game("python_piquet"), random.Random(1)
+    state = game.new_initial_state()
+    while True:
+        for player in (0, 1) if len(state.history()) > 3 else ():
+            others = [state.resample_from_infostate(player, generator.random) for _ in range(3)]
+            assert {each.information_state_string(player) for each in others} == {
+                state.information_state_string(player)
+            }
+            assert any(each.history() != state.history() for each in others)
+        if state.is_terminal():
+            break
+        state.apply_action(generator.choice(state.legal_actions()))
+
+
+def test_a_playthrough_can_be_generated():
+    text = generate_playthrough.playthrough("python_piquet(pack=tiny)", None, seed=0)
+    assert re.search(r'PrivateObservationString\(0\) = "hand \w\w \w\w"', text)
+
+
+class Scaled(UniformRandomPolicy):
+    def __init__(self, game, scale):
+        super().__init__(game)
+        self.scale = scale
+
+    def action_probabilities(self, state, player_id=None):
+        return {action: self.scale * chance for action, chance in super().action_probabilities(state).items()}
+
+
+def test_a_policy_that_does_not_sum_to_one_is_measured_as_it_plays_and_a_nan_is_named(tiny):
+    game, _ = tiny
+    exact = ExactGame(config=game.config)
+    assert exact.evaluate(policy_agent(game, Scaled(game, 0.02))) == pytest.approx(exact.evaluate("random"))
+    for scale, said in ((np.nan, "NaN"), (-1, "negative"), (0, "0 for every legal action")):
+        with pytest.raises(PiquetError, match=said):
+            arena([policy_agent(game, Scaled(game, scale)), "random"], 1)

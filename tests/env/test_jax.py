@@ -7,6 +7,7 @@ import pytest
 from pgx.experimental import auto_reset
 
 import piquet_env
+import piquet_env.jax
 from helpers import TABLES
 from piquet_env import IllegalAction, State
 
@@ -93,3 +94,12 @@ def test_bad_input_never_reaches_the_engine():
     for other in (*others, piquet_env.jax.make(pack="tiny").init(KEYS[0])):
         with pytest.raises(Exception, match="did not come from this environment"):
             jax.block_until_ready(env.step(other, 80))
+
+
+def test_an_illegal_action_is_our_error_outside_jit_and_keeps_its_message_inside():
+    env = piquet_env.jax.make(on_illegal="raise")
+    state = env.init(jax.random.key(0))
+    with pytest.raises(piquet_env.IllegalAction, match="challenge"):
+        env.step(state, 34)
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"challenge.* is illegal"):
+        jax.jit(env.step)(state, 34).rewards.block_until_ready()

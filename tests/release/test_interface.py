@@ -82,7 +82,8 @@ def test_whatever_takes_options_takes_a_config():
     seen = State(0, config=config).observe(0)
     built = [BatchEnv(1, config=config), piquet_v0.env(config=config), View(seen, config=config), Solver(config=config)]
     built += [Belief(seen, config=config), *sample_states(seen, 1, config=config), load("pimc", config=config)]
-    built += [PiquetGymEnv(config=config), PiquetVectorEnv(config=config), OwnTurns(config=config)._seat]
+    seats = [PiquetGymEnv(config=config), PiquetVectorEnv(config=config), OwnTurns(config=config)._seat]
+    assert all(each.config.but(on_illegal="raise", render_side="open") == config for each in seats)
     assert all(each.config is config for each in [*built, arena(["random", "heuristic"], 1, config=config)])
     assert ExactGame(config=config).played is config
     assert exploitability("random", config=config) == exploitability("random", pack="tiny", rules="club")

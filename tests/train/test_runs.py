@@ -117,13 +117,14 @@ train("ppo", "killed", checkpoint_seconds=0, **{RUNS["ppo"]})"""
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_leaves_a_model_that_loads():
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_ctrl_c_leaves_a_model_that_loads(name):
     words = "train sb3 --pack tiny --envs 16 --threads 1 --out run --json".split()
     with subprocess.Popen([sys.executable, "-m", "piquet_cli", *words], stdout=subprocess.PIPE, text=True) as process:
         while not Path("run/model.zip").exists():
             assert process.poll() is None
             time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(getattr(signal, name))
         report = json.loads(process.communicate(timeout=200)[0])
     assert (process.returncode, report["interrupted"]) == (130, True)
     assert exploitability("run/model.zip", pack="tiny") == exploitability(report["agent"], pack="tiny")
@@ -150,6 +151,8 @@ def test_a_run_saves_its_settings_curve_logs_and_report(piquet):
         ("ppo --config typo.toml", "learning_rate"),
         ("ppo --config none.toml", "cannot read"),
         ("ppo --device abacus", "abacus"),
+        ("ppo --games 1048576 --match rubicon", "use fewer games"),
+        ("nfsp --minibatch 1e9", "make it smaller"),
         ("ppo --games 0", "games must be"),
         ("ppo --initial-weights typo.toml", "not a safetensors"),
         ("ppo --resume", "no run to resume"),

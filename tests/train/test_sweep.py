@@ -1,16 +1,24 @@
 import json
 import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
 from collections import Counter
 from pathlib import Path
 
+import psutil
 import pytest
+from safetensors.numpy import load_file
 
-from piquet_agents import Processes, Workers
+from piquet_agents import Processes, Workers, exploitability
 from piquet_agents.evaluation.curves import shipped_curves
+from piquet_agents.evaluation.entries import panels
 from piquet_cli.main import main
-from piquet_train import sweep
-from piquet_train.folder import Plan
-from piquet_train.sweep import planned
+from piquet_env import PiquetError
+from piquet_train import sweep, train
+from piquet_train.sweep_file import planned
 
 SWEEP = """
 algorithms = ["ppo", "mmd"]
@@ -36,20 +44,83 @@ def test_a_sweep_runs_algorithms_by_settings_by_seeds_and_compare_tells_them_apa
     assert found == {"ppo (open)": [1, 2], "mmd (open, proximity=0.5)": [1, 2], "mmd (open, proximity=2.0)": [1, 2]}
 
 
-def test_a_sweep_resumes_and_a_longer_budget_goes_on():
-    Path("s.toml").write_text(SWEEP)
-    sweep("s.toml", "out", ["ppo/seed-1"], Workers())
-    before = Path("out/ppo/seed-1/agent.safetensors").stat().st_mtime_ns
-    result = sweep("s.toml", "out", ["ppo/*"], Workers())
-    assert (result["skipped"], result["trained"]) == (["ppo/seed-1"], ["ppo/seed-2"])
-    assert Path("out/ppo/seed-1/agent.safetensors").stat().st_mtime_ns == before
-    Path("s.toml").write_text(SWEEP.replace("600", "900"))
-    sweep("s.toml", "out", ["ppo/seed-1"], Workers())
-    assert [each["steps"] for each in json.loads(Path("out/ppo/seed-1/curve.json").read_text())["points"]] == [
-        300,
-        600,
-        900,
-    ]
+ONE = SWEEP.replace('["ppo", "mmd"]', '"ppo"').replace("[1, 2]", "1").split("[mmd]")[0]
+
+
+def swept(text):
+    Path("s.toml").write_text(text, "utf-8")
+    result = sweep("s.toml", "out", workers=Workers())
+    assert not result["failed"]
+    return len(result["trained"]), len(result["skipped"])
+
+
+def entries():
+    return {each.name: each for each in panels(["out"], baselines=False)[0].entries}
+
+
+def test_a_sweep_knows_its_runs_by_their_settings_and_not_by_their_folders():
+    assert swept(ONE + "learning_rate = [0.001]") == (1, 0)
+    assert swept(ONE + "learning_rate = [0.001, 0.002]") == (1, 1)
+    assert swept(ONE) == (1, 0)
+    assert swept(ONE + "learning_rate = [0.01, 0.002, 0.001]") == (0, 3)
+    assert sorted(each.first.settings["learning_rate"] for each in entries().values()) == [0.001, 0.002, 0.01]
+
+
+def test_another_budget_is_another_run():
+    assert [swept(ONE.replace("600", steps)) for steps in ("3000", "600", "3000")] == [(1, 0), (1, 0), (0, 1)]
+    train("ppo", "alone", config="out/ppo/seed-1/settings.toml", steps=600)
+    alone = json.loads(Path("alone/report.json").read_text())["exploitability"]
+    assert entries()["ppo (open, decisions=600)"].final("exploitability").mean == alone
+
+
+def test_a_figure_that_is_asked_for_later_is_measured_without_training_again():
+    swept(ONE.replace("exploitability = true", "curve_deals = 2"))
+    weights = load_file("out/ppo/seed-1/agent.safetensors")
+    assert [swept(ONE), swept(ONE)] == [(1, 0), (0, 1)]
+    assert entries()["ppo (open)"].final("exploitability").mean == exploitability("out/ppo/seed-1").exploitability
+    assert all((each == weights[name]).all() for name, each in load_file("out/ppo/seed-1/agent.safetensors").items())
+
+
+@pytest.mark.parametrize("opponent", ["", "random"])
+def test_a_run_that_was_changed_on_the_way_is_not_averaged_with_fresh_ones(opponent):
+    swept(ONE + f"opponent = '{opponent}'")
+    train("ppo", "out/ppo/seed-1", resume=True, steps=900, opponent="")
+    assert swept(ONE.replace("600", "900").replace("seeds = 1", "seeds = [1, 2]")) == (2, 0)
+    seeds = {name: [curve.seed for curve in each.curves] for name, each in entries().items()}
+    assert seeds.pop("ppo (open)") == [1, 2]
+    ((name, _),) = seeds.items()
+    assert ("earlier=steps 600" in name, "opponent random" in name) == (True, bool(opponent))
+    with pytest.raises(PiquetError, match=r"has already had .* steps, so its budget cannot become 20"):
+        train("ppo", "out/ppo/seed-1", resume=True, steps=20)
+
+
+def test_a_sweep_takes_a_pool_as_the_flag_does_and_names_in_any_script():
+    groups = "".join(f'[[group]]\nname = "{name}"\nepochs = {epochs}\n' for name, epochs in (("实验", 1), ("对照", 2)))
+    Path("s.toml").write_text(ONE + 'opponent = "heuristic=3,random=1"\n' + groups, "utf-8")
+    plans = planned("s.toml")
+    assert list(plans) == ["实验/ppo/seed-1", "对照/ppo/seed-1"]
+    assert plans["实验/ppo/seed-1"].settings.opponent == {"heuristic": 3, "random": 1}
+
+
+def test_a_printed_command_can_be_pasted(piquet):
+    Path("s.toml").write_text("algorithms = 'cfr'\nsteps = 1\nreport_deals = 0\nenvironment.pack = 'tiny'")
+    command = piquet("sweep", "s.toml", "--out", "my runs/cfr (v2)", "--processes", 1).split("with: ")[1]
+    assert shlex.split(command) == ["piquet", "compare", "my runs/cfr (v2)"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_sweep_that_is_killed_leaves_no_worker_training(name):
+    Path("s.toml").write_text("algorithms = 'cfr'\nminutes = 10\nenvironment.pack = 'tiny'")
+    with subprocess.Popen([sys.executable, "-m", "piquet_cli", "sweep", "s.toml", "--out", "out"]) as process:
+        while not Path("out/cfr/seed-0/checkpoint.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.1)
+        workers = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(getattr(signal, name))
+        assert process.wait(60) == (130 if name == "SIGTERM" else -9)
+    assert workers and not psutil.wait_procs(workers, 60)[1]
 
 
 def test_a_run_that_fails_costs_only_itself(monkeypatch, capsys):
@@ -72,7 +143,9 @@ def test_a_job_that_kills_its_process_costs_only_itself():
     [
         ('"ppo", ', '"pop", ', "unknown algorithm"),
         ("games", "gmes", "games"),
-        ("[1, 2]", "[1, 1]", "two runs would be called"),
+        ("[1, 2]", "[1, 1]", "would be the same run"),
+        ("games = 16", 'opponent = "heurstic"', "did you mean 'heuristic'"),
+        ("games = 16", 'initial_weights = "none"', "no file none"),
         ("[1, 2]", "[]", "empty list"),
         ("[0.5, 2]", "[0.5, -2]", "proximity must be"),
         ('"tiny"', '"twenty"', "too large"),
@@ -90,7 +163,7 @@ def test_the_shipped_results_are_runs_of_the_baselines_sweep_at_todays_settings(
     def key(algorithm, seed, steps, options, settings):
         return json.dumps([algorithm, seed, steps, options, settings], sort_keys=True)
 
-    plans = [Plan.of(*each) for each in planned("baselines").values()]
+    plans = planned("baselines").values()
     wanted = Counter(
         key(each.algorithm, each.settings.seed, each.settings.steps, each.config.options(), each.distinctive())
         for each in plans

@@ -1,5 +1,7 @@
 """A run's folder: its settings, its checkpoint, and the lock that keeps a second run out."""
 
+import json
+import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -9,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from piquet_agents.evaluation.curves import CURVE_FILE
-from piquet_agents.loading import WEIGHTS_FILE
+from piquet_agents.specs import WEIGHTS_FILE
 from piquet_env._support.checks import brief, require
 from piquet_env._support.files import remove_drafts, write_text
 from piquet_env.config import Config
@@ -23,10 +25,10 @@ _RESULTS = (WEIGHTS_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", RE
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (
-    "steps", "minutes", "target", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
+    "steps", "minutes", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
     "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
-_NAMED_IF_ON = ("tremble", "tremble_cards", "averaging", "keep_judge")  # stored curves may lack these names
+_NAMED_IF_ON = ("target", "tremble", "tremble_cards", "averaging", "keep_judge")  # stored curves may lack these names
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,25 @@ class Plan:
         options = self.config.options() | ({"discard": self.config.discard} if self.settings.picks_cards else {})
         return {"algorithm": self.algorithm, **asdict(self.settings), "environment": options}
 
+    def identity(self) -> str:
+        """Equal for plans that train the same agent."""
+        budget = self.settings.seed, self.settings.steps, self.settings.minutes
+        return json.dumps([self.algorithm, self.config.options(), *budget, self.distinctive()], sort_keys=True)
+
     def distinctive(self) -> dict[str, Any]:
         """The settings that change what is learned, but for the seed and the budget."""
         found = {name: each for name, each in asdict(self.settings).items() if name not in (*_MAY_CHANGE, "seed")}
         return {name: each for name, each in found.items() if each or name not in _NAMED_IF_ON}
+
+
+def amendments(checkpoint: dict[str, Any], plan: Plan) -> list[str]:
+    """What makes a run that goes on from this checkpoint's header unlike one that had this plan from the start."""
+    then, earlier = checkpoint["run"], checkpoint.get("amendments", [])
+    now = plan.to_dict()
+    changed = [f"{name} {then[name]:.15g}" for name in ("steps", "minutes") if then[name] != now[name] and then[name]]
+    if then.get("opponent", "") != now.get("opponent", ""):
+        changed.append(f"opponent {then.get('opponent') or 'itself'} to step {checkpoint['steps']}")
+    return earlier + changed if checkpoint["steps"] else earlier
 
 
 def with_environment(settings: dict[str, Any]) -> dict[str, Any]:
@@ -84,6 +101,11 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def stored_plan(folder: Path) -> Plan:
+    saved = read_toml(folder / SETTINGS_FILE)
+    return Plan.of(str(saved.get("algorithm")), merged(saved))
+
+
 def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) -> Plan:
     if not resume:
         if any((folder / name).exists() for name in _RUN_FILES):
@@ -94,12 +116,12 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
     if not (folder / CHECKPOINT_FILE).exists() and any((folder / name).exists() for name in _RESULTS):
         raise PiquetError(
             f"{folder} has lost its {CHECKPOINT_FILE}, and starting again would overwrite its agent: train into "
-            f"another --out, for a network with --initial-weights {folder / WEIGHTS_FILE}"
+            f"another --out, for a network with --initial-weights {shlex.quote(str(folder / WEIGHTS_FILE))}"
         )
     saved = read_toml(folder / SETTINGS_FILE)
     before, plan = Plan.of(algorithm, merged(saved)).to_dict(), Plan.of(algorithm, merged(saved, given))
     for name, value in plan.to_dict().items():
-        if value != before[name] and name not in (*_MAY_CHANGE, "opponent"):
+        if value != before[name] and name not in (*_MAY_CHANGE, "opponent", "target"):
             raise PiquetError(f"the run in {folder} has {name} = {before[name]!r}, which cannot become {value!r}")
     return plan
 

@@ -1,13 +1,12 @@
 """A lower bound on exploitability, from a best response that PPO learns against the frozen agent."""
 
-import os
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from piquet_agents.base import is_cheap
 from piquet_agents.evaluation.arena import arena
-from piquet_agents.loading import load
+from piquet_agents.loading import game_for, load
 from piquet_agents.neural.agent import network_agent
 from piquet_agents.neural.judge import NAMES as JUDGE_NAMES
 from piquet_agents.neural.shipped import shipped_weights
@@ -16,6 +15,7 @@ from piquet_agents.workers import Workers
 from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
 from piquet_env._support.checks import check_int
 from piquet_env.config import Config
+from piquet_env.opponents import spec_of
 from piquet_train.algorithms.ppo import PPO
 from piquet_train.run import Totals
 
@@ -66,17 +66,17 @@ def lower_bound(
         **options: The game's [options](../environment.md#options), or `config=`.
 
     Returns:
-        `lower_bound`, its `ci95`, `deals` and `steps`.
+        `lower_bound`, its `ci95`, `deals`, `steps` and the game's `options`.
 
     Raises:
         PiquetError: The game is not for two players, or the spec is unknown.
     """
-    config = Config.of(**options)
+    config = game_for([agent], options)
     config.require_two_players("exploitability")
     check_int("deals", deals, 1)
     report = as_progress(progress)
     searches = not is_cheap(load(agent, seed, config=config))
-    settings = PPO.Settings(seed=seed, steps=steps, minutes=minutes, opponent=os.fspath(agent), **_RESPONSE)
+    settings = PPO.Settings(seed=seed, steps=steps, minutes=minutes, opponent=spec_of(agent), **_RESPONSE)
     start, judge = None, {}
     if config.pack == "full":
         # A response has far to go from nothing, so it starts as selfplay-1.
@@ -93,4 +93,10 @@ def lower_bound(
     network = trainer.network
     response = network_agent(config, config.discard, network.module.shape, network.state() | judge, temperature=0)
     result = arena({"response": response, "agent": agent}, deals, seed, config=config).versus()
-    return {"lower_bound": result.mean, "ci95": result.ci95, "deals": deals, "steps": totals.steps}
+    return {
+        "lower_bound": result.mean,
+        "ci95": result.ci95,
+        "deals": deals,
+        "steps": totals.steps,
+        "options": config.options(),
+    }

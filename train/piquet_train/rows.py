@@ -26,6 +26,10 @@ def stacked(records: Sequence[Record]) -> Record:
     return np.concatenate(records) if isinstance(first, np.ndarray) else first  # type: ignore[return-value, arg-type]
 
 
+def bytes_in(record: Any) -> int:
+    return sum(map(bytes_in, record)) if isinstance(record, tuple) else getattr(record, "nbytes", 0)
+
+
 def minibatches(order: np.ndarray, size: int) -> np.ndarray:
     """Parts of about `size` rows, all of one round length so that torch meets few shapes. A few rows are left out."""
     parts = max(1, round(len(order) / size))

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.arena import arena
-from piquet_agents.evaluation.curves import OPPONENTS, Curve, measure
+from piquet_agents.evaluation.curves import EARLIER, OPPONENTS, Curve, measure
 from piquet_agents.evaluation.exploit import exploit, require_one_deal
 from piquet_agents.evaluation.reports.plots import learning_curve
-from piquet_agents.loading import WEIGHTS_FILE
+from piquet_agents.specs import WEIGHTS_FILE, shipped
 from piquet_agents.storage import read_tensors, write_tensors
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.workers import Workers
@@ -32,6 +32,7 @@ from piquet_train.folder import (
     CHECKPOINT_FILE,
     REPORT_FILE,
     Plan,
+    amendments,
     locked,
     merged,
     plan_for,
@@ -87,12 +88,22 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, previous)
 
 
-def check_measures(plan: Plan) -> None:
-    """Refuse now what could not be measured at the end."""
+def check_plan(plan: Plan) -> None:
+    """Refuse now what could not be trained, or measured at the end."""
     if plan.settings.exploitability:
         exact_config(plan.config)
     if plan.settings.responder_minutes:
         require_one_deal(plan.config)
+
+
+def lacks_a_figure(points: list[dict[str, Any]], settings: Settings) -> bool:
+    """Whether the settings ask for a figure that the last point does not have."""
+    asked = {
+        "exploitability": settings.exploitability,
+        "heuristic": settings.curve_deals,
+        "lower_bound": settings.responder_minutes,
+    }
+    return any(wanted and not (points and name in points[-1]) for name, wanted in asked.items())
 
 
 def _status(steps: int, figures: Figures) -> str:
@@ -103,21 +114,32 @@ def _status(steps: int, figures: Figures) -> str:
 class Run:
     def __init__(self, plan: Plan, folder: Path, workers: Workers):
         self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
-        check_measures(plan)
+        check_plan(plan)
         settings: Any = plan.settings
         begun = (folder / CHECKPOINT_FILE).exists() and (folder / WEIGHTS_FILE).exists()
         if begun and asdict(settings).get("initial_weights"):
             # The file that the run started from may have moved since.
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
         self.trainer = algorithm_named(plan.algorithm).build(settings, plan.config, workers)
+        self.trainer.require_memory()
         self.totals = Totals()
         self._held: FileHeld | None = None
+        self.amendments: list[str] = []
         self._saved_at = 0.0  # in seconds of learning
         self._on_target = False
 
     @property
     def progress(self) -> float:
         return 1.0 if self.trainer.finished else self.totals.share_of(self.settings)
+
+    def _refuse_a_spent_budget(self, then: dict[str, Any]) -> None:
+        for name, done in (("steps", self.totals.steps), ("minutes", self.totals.seconds / 60)):
+            budget = getattr(self.settings, name)
+            if budget != then[name] and 0 < budget < done:
+                raise PiquetError(
+                    f"the run in {self.folder} has already had {done:,.9g} {name}, so its budget cannot become "
+                    f"{budget:,}: train a new run into another --out"
+                )
 
     def restore(self) -> None:
         path = self.folder / CHECKPOINT_FILE
@@ -127,6 +149,10 @@ class Run:
         try:
             self.trainer.restore(tensors)
             self.totals = Totals(**header["position"])
+            self.amendments = amendments(header, self.plan)
+            self._refuse_a_spent_budget(header["run"])
+        except PiquetError:
+            raise
         except (KeyError, ValueError, TypeError, RuntimeError):
             raise PiquetError(f"{path} does not fit the settings in {self.folder}") from None
 
@@ -147,17 +173,30 @@ class Run:
         self._held = None
         self._saved_at = at.seconds
         with self._even_if_held():
-            write_tensors(self.folder / CHECKPOINT_FILE, "checkpoint", about | {"position": asdict(at)}, state)
+            write_tensors(
+                self.folder / CHECKPOINT_FILE,
+                "checkpoint",
+                about | {"position": asdict(at), "amendments": self.amendments},
+                state,
+            )
         with self._even_if_held():
             self.trainer.export(self.folder / WEIGHTS_FILE, about)
 
     def save_curve(self, finished: bool) -> None:
         plan, settings, points = self.plan, self.settings, self.totals.curve
         if points:
-            budget = settings.steps, settings.minutes
-            about = plan.algorithm, settings.seed, plan.config.options(), *budget, plan.distinctive()
+            curve = Curve(
+                algorithm=plan.algorithm,
+                seed=settings.seed,
+                options=plan.config.options(),
+                steps=settings.steps,
+                minutes=settings.minutes,
+                settings=plan.distinctive() | ({EARLIER: " and ".join(self.amendments)} if self.amendments else {}),
+                finished=finished,
+                points=points,
+            )
             with self._even_if_held():
-                Curve(*about, finished, points).write(self.folder)
+                curve.write(self.folder)
             with self._even_if_held(needed=False):
                 learning_curve(points, plan.algorithm, self.folder / "curve.png")
 
@@ -177,7 +216,7 @@ class Run:
             last = settings.steps if 0 < settings.steps <= at.steps else at.steps
             where |= {"steps": last if self.progress >= 1 else last - last % every, "decisions": at.steps}
         if figures:
-            at.curve.append(where | figures)
+            at.curve = [point for point in at.curve if point["steps"] < where["steps"]] + [where | figures]
         return figures
 
     def _is_stale(self) -> bool:
@@ -206,6 +245,8 @@ class Run:
         with closing(log), self.trainer.running(), _deferred_interrupt() as interrupted:
             self.save()
             self.save_curve(self.progress >= 1)
+            if self.progress >= 1 and lacks_a_figure(self.totals.curve, self.settings):
+                self._checkpoint(with_point=True)
             while self.progress < 1 and not self._on_target and not interrupted.is_set():
                 steps_before = self.totals.steps
                 for name, value in self.totals.advance(self.trainer).items():
@@ -224,12 +265,12 @@ class Run:
     def report(self, interrupted: bool) -> dict[str, Any]:
         at, weights = self.totals, self.folder / WEIGHTS_FILE
         report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
-        report |= {"seconds": at.seconds, "interrupted": interrupted}
+        report |= {"seconds": at.seconds, "interrupted": interrupted, "options": self.plan.config.options()}
         if at.curve and at.curve[-1].get("decisions", at.curve[-1]["steps"]) == at.steps:
             keys = "exploitability", "value", "lower_bound", "lower_bound_ci95"
             report |= {key: at.curve[-1][key] for key in keys if key in at.curve[-1]}
         if self.settings.report_deals and not interrupted:
-            entrants: dict[str, Any] = {self.plan.algorithm: weights} | {name: name for name in OPPONENTS}
+            entrants: dict[str, Any] = {self.plan.algorithm: weights} | {name: shipped(name) for name in OPPONENTS}
             if self.workers.remote:
                 entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
             config = self.trainer.config if self.workers.remote else self.plan.config

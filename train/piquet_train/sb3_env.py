@@ -44,7 +44,7 @@ class PiquetVecEnv(ByGame, VecEnv):
         vars(self).update({"config": config, "_display": Display(config)} | state)  # release 0.1.0 kept neither
 
     def reset(self) -> np.ndarray:
-        self.seats.reset(self._seeds[0], self._options if any(self._options) else None)
+        self.seats.reset(self._seeds, self._options if any(self._options) else None)
         self._reset_seeds()
         self._reset_options()
         self._note_resets(range(self.num_envs))

@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor
 
-from piquet_agents.base import Policy
+from piquet_agents.base import Policy, as_distribution
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.neural.agent import network_agent, softened
 from piquet_agents.neural.architecture import Shape
@@ -130,7 +130,7 @@ class _AnyPolicy(Policy):
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         with torch.no_grad():
             logits = self.sb3.get_distribution(torch.as_tensor(observations), masks).distribution.logits
-        return softened(np.where(masks, logits.numpy(), -np.inf), self.temperature)
+        return as_distribution(softened(np.where(masks, logits.numpy(), -np.inf), self.temperature), masks)
 
 
 def _instead_of_stored(path: Path) -> dict[str, Any]:

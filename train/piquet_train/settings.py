@@ -1,15 +1,18 @@
 """The settings that algorithms share, their limits, and their TOML file. It imports no torch."""
 
+import json
+import os
 import tomllib
 from dataclasses import dataclass, field, fields
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from piquet_env._support.checks import brief, check_bool, check_choice, check_float, check_int, unknown
+from piquet_agents.specs import read_settings
+from piquet_env._support.checks import brief, check_bool, check_choice, check_count, check_float, check_int, unknown
 from piquet_env._support.files import encoding_of
 from piquet_env.errors import PiquetError
-from piquet_env.opponents import is_pool, weighted
+from piquet_env.opponents import is_pool, spec_of, weighted
 
 VERSION = 1
 _ON_THE_PLAIN_TRACK = {
@@ -26,14 +29,28 @@ def setting(default: Any, help: str, *limits: Any) -> Any:
     return field(default=default, metadata={"help": help, "limits": limits})
 
 
+def _pool_in(text: str) -> Any:
+    """`a,b`, `a=3,b=1` or JSON as a pool; any other text is one agent, whose own settings follow a colon."""
+    if text.startswith(("{", "[")):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise PiquetError(f"opponent is not JSON: {error}") from None
+    if ":" in text or os.path.exists(text) or not set(text) & set(",="):
+        return text
+    return read_settings(",".join(each if "=" in each else f"{each}=1" for each in text.split(",") if each.strip()))
+
+
 def _opponent(given: Any) -> Opponent:
     """A pool is kept as a table of weights."""
+    if isinstance(given, str):
+        given = _pool_in(given.strip())
     pool: dict[str, float] = {}
     for spec, weight in weighted(given):
         if not isinstance(spec, str | PathLike):
             raise PiquetError(f"a trainer's opponent is a name, a file or module:factory, not {brief(spec)}")
-        pool[fspath(spec)] = pool.get(fspath(spec), 0) + weight
-    return pool if is_pool(given) else fspath(given)
+        pool[spec_of(spec)] = pool.get(spec_of(spec), 0) + weight
+    return pool if is_pool(given) else spec_of(given)
 
 
 @dataclass(frozen=True)
@@ -56,15 +73,15 @@ class Settings:
             if each.type is bool:
                 value = check_bool(each.name, value)
             elif each.type is int:
-                value = check_int(
-                    each.name, int(value) if isinstance(value, float) and value % 1 == 0 else value, *limits
-                )
+                value = check_count(each.name, value, *limits)
             elif each.type is float:
                 value = check_float(each.name, value, *limits)
             elif each.type is Opponent:
                 value = _opponent(value)
             elif limits:
                 check_choice(each.name, value, limits)
+            elif isinstance(value, PathLike):
+                value = os.fspath(value)
             elif not isinstance(value, str):
                 raise PiquetError(f"{each.name} must be text, not {brief(value)}")
             object.__setattr__(self, each.name, value)
@@ -88,7 +105,7 @@ class Settings:
 @dataclass(frozen=True)
 class TorchSettings(Settings):
     device: str = setting("cpu", "a torch device: cpu, cuda, mps, or auto")
-    threads: int = setting(0, "torch's threads; 0 for one a core")
+    threads: int = setting(0, "torch's threads; 0 for its own choice, which is one a core")
     gradient_clip: float = setting(1.0, "the greatest norm of a gradient", ABOVE_ZERO)
 
 

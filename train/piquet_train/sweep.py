@@ -1,114 +1,64 @@
-"""Many runs from one file: each algorithm, with each setting, for each seed."""
+"""Training the runs of a sweep's file. A folder's runs are known by their settings, whatever they are called."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from fnmatch import fnmatchcase
-from itertools import product
-from math import prod
+from itertools import chain, count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from piquet_agents.evaluation.curves import CURVE_FILE
-from piquet_agents.loading import WEIGHTS_FILE
+from piquet_agents.evaluation.curves import CURVE_FILE, read_curves
+from piquet_agents.specs import WEIGHTS_FILE
+from piquet_agents.storage import read_header
 from piquet_agents.workers import Processes, Workers
 from piquet_env._support.callbacks import ProgressCallback, as_progress
-from piquet_env._support.checks import brief, check_choice
 from piquet_env._support.files import replacing, write_text
 from piquet_env.errors import PiquetError
-from piquet_train.algorithms import SHIPPED, algorithm_named
-from piquet_train.folder import REPORT_FILE, SETTINGS_FILE, Plan, merged, plan_for
-from piquet_train.run import check_measures, train
-from piquet_train.settings import read_toml
+from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, SETTINGS_FILE, Plan, amendments, stored_plan
+from piquet_train.run import lacks_a_figure, train
+from piquet_train.sweep_file import marked, planned
 
-BASELINES_FILE = Path(__file__).with_name("baselines.toml")
 ERROR_FILE = "error.txt"
-MOST_RUNS = 10_000
-_PLURALS = {"algorithms": "algorithm", "seeds": "seed"}
 _SENT_BACK = (SETTINGS_FILE, WEIGHTS_FILE, CURVE_FILE, "curve.png", REPORT_FILE)
 
 
-def _table(what: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise PiquetError(f"{what} must be a table, not {brief(value)}")
-    return {_PLURALS.get(name) or name: each for name, each in value.items()}
+def _runs_under(out: Path) -> dict[str, Path]:
+    """By identity. One that was changed on the way is no run of any plan."""
+    found: dict[str, Path] = {}
+    for path in sorted(out.rglob(SETTINGS_FILE)):
+        with suppress(PiquetError):  # another program's file, or an algorithm that is not installed here
+            plan, checkpoint = stored_plan(path.parent), path.with_name(CHECKPOINT_FILE)
+            if not (checkpoint.exists() and amendments(read_header(checkpoint, "checkpoint"), plan)):
+                found.setdefault(plan.identity(), path.parent)
+    return found
 
 
-def _axis(name: str, value: Any) -> list[Any]:
-    if value == []:
-        raise PiquetError(f"{name} is an empty list, which would give no runs")
-    return value if isinstance(value, list) else [value]
+def _folders(runs: dict[str, Plan], out: Path) -> dict[str, Path]:
+    """For each run, the folder that has it, or else one that has no other."""
+    found, folders = _runs_under(out), {}
+    for name, plan in runs.items():
+        candidates = chain([name, marked(name, plan)], (f"{marked(name, plan)}~{number}" for number in count(2)))
+        free = (out / each for each in candidates if not (out / each / SETTINGS_FILE).exists())
+        folders[name] = found.get(plan.identity()) or next(free)
+    return folders
 
 
-def _word(value: Any) -> str:
-    """For a folder's name."""
-    text = "-".join(f"{name}-{each}" for name, each in value.items()) if isinstance(value, dict) else str(value)
-    return re.sub(r"[^A-Za-z0-9.+-]+", "_", text)[-80:]
-
-
-def _runs_in(group: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each run's name, algorithm and settings. A name has the settings that vary."""
-    if "algorithm" not in group:
-        raise PiquetError('a sweep needs its algorithms, as in: algorithms = ["ppo", "mmd"]')
-    algorithms = [check_choice("algorithm", each, SHIPPED) for each in _axis("algorithms", group.pop("algorithm"))]
-    prefix = f"{_word(group.pop('name')).strip('.')}/".lstrip("/") if "name" in group else ""
-    own = {name: _table(f"[{name}]", group.pop(name)) for name in SHIPPED if name in group}
-    for algorithm in algorithms:
-        settings = merged({"seed": 0}, group, own.get(algorithm, {}))
-        options = settings.pop("environment")
-        axes = {name: _axis(name, each) for name, each in (settings | options).items()}
-        if prod(map(len, axes.values())) > MOST_RUNS:
-            raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
-        for values in product(*axes.values()):
-            given = dict(zip(axes, values, strict=True))
-            varied = [f"{name}={_word(each)}" for name, each in given.items() if len(axes[name]) > 1 and name != "seed"]
-            environment = {name: given.pop(name) for name in options}
-            name = f"{prefix}{','.join([algorithm, *varied])}/seed-{_word(given['seed'])}"
-            yield name, algorithm, given | {"environment": environment}
-
-
-def planned(path: str | PathLike) -> dict[str, tuple[str, dict[str, Any]]]:
-    """Every run of a sweep file by name, each checked."""
-    top = _table("a sweep", read_toml(BASELINES_FILE if path == "baselines" and not Path(path).is_file() else path))
-    runs: dict[str, tuple[str, dict[str, Any]]] = {}
-    for group in _axis("group", top.pop("group", {})):
-        for name, algorithm, given in _runs_in(merged(top, _table("[[group]]", group))):
-            if name in runs:
-                raise PiquetError(f"two runs would be called {name}: give each group a name, and list a value once")
-            if len(runs) == MOST_RUNS:
-                raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
-            runs[name] = (
-                algorithm,
-                ({"threads": 1} if hasattr(algorithm_named(algorithm).Settings, "threads") else {}) | given,
-            )
-            try:
-                check_measures(Plan.of(algorithm, given))
-            except PiquetError as error:
-                raise PiquetError(f"{name}: {error}") from None
-    return runs
-
-
-def _is_finished(folder: Path, algorithm: str, given: dict[str, Any]) -> bool:
+def _is_finished(folder: Path, plan: Plan) -> bool:
     if not (folder / REPORT_FILE).exists():
         return False
-    before = Plan.of(algorithm, merged(read_toml(folder / SETTINGS_FILE)))
-    now = Plan.of(algorithm, given)
-    same = (before.distinctive(), before.config) == (now.distinctive(), now.config)
-    if not same:
-        plan_for(algorithm, folder, given, resume=True)  # which names the setting, if the file gives it
-        raise PiquetError(f"the run in {folder} has other settings: sweep into another folder")
-    budgets = {(each.settings.steps, each.settings.minutes) for each in (before, now)}
-    return len(budgets) == 1 and not json.loads((folder / REPORT_FILE).read_bytes())["interrupted"]
+    report = json.loads((folder / REPORT_FILE).read_bytes())
+    points = read_curves(folder / CURVE_FILE)[0].points if (folder / CURVE_FILE).exists() else []
+    lacks_the_arena = plan.settings.report_deals and "arena" not in report
+    return not (report["interrupted"] or lacks_the_arena or lacks_a_figure(points, plan.settings))
 
 
-def _run(folder: Path, algorithm: str, given: dict[str, Any]) -> dict[str, bytes]:
+def _run(folder: Path, settings: dict[str, Any]) -> dict[str, bytes]:
     """It gives back the results, as a cluster need not share the disk."""
     resume = (folder / SETTINGS_FILE).exists()
-    if resume and not _is_finished(folder, algorithm, given):
-        (folder / REPORT_FILE).unlink(missing_ok=True)
-    if train(algorithm, folder, resume=resume, **given)["interrupted"]:
+    if train(settings.pop("algorithm"), folder, resume=resume, **settings)["interrupted"]:
         raise PiquetError("it was interrupted")
     return {name: (folder / name).read_bytes() for name in _SENT_BACK if (folder / name).exists()}
 
@@ -137,7 +87,7 @@ def sweep(
 ) -> dict[str, Any]:
     """Train every run of a [sweep file](../comparing.md#many-runs), as `piquet sweep` does.
 
-    Finished runs are skipped, and the rest go on from their checkpoints.
+    Finished runs are skipped, and the rest go on from their checkpoints. Another budget or setting is another run.
 
     Args:
         file: The TOML file, or `"baselines"` for the one that gives the shipped results.
@@ -147,27 +97,31 @@ def sweep(
         watch: Called with the fraction done and a line of status.
 
     Returns:
-        The names of the runs that were `trained` and `skipped`, and the reason for each that `failed`.
+        The names of the runs that were `trained` and `skipped`, the reason for each that `failed`, and the
+            `folders` of them all.
 
     Raises:
-        PiquetError: The file is wrong, or the folder holds runs with other settings. Nothing has been started.
+        PiquetError: The file is wrong. Nothing has been started.
     """
     every, progress = planned(file), as_progress(watch)
     runs = {name: each for name, each in every.items() if any(fnmatchcase(name, pattern) for pattern in only or "*")}
     if not runs:
         raise PiquetError(f"no run's name matches {' or '.join(only)}: they are like {next(iter(every))}")
-    skipped = [name for name, each in runs.items() if _is_finished(Path(out, name), *each)]
+    folders = _folders(runs, Path(out))
+    skipped = [name for name, plan in runs.items() if _is_finished(folders[name], plan)]
     left = [name for name in runs if name not in skipped]
-    result: dict[str, Any] = {"piquet_sweep": 1, "out": str(out), "trained": [], "skipped": skipped, "failed": {}}
+    trained: list[str] = []
+    failed: dict[str, str] = {}
     progress(len(skipped) / len(runs), f"{len(left)} runs to go")
+    jobs = [(folders[name].absolute(), runs[name].to_dict()) for name in left]
     with Processes() as local:
-        for number, outcome in (workers or local).outcomes(
-            _run, [(Path(out, name).absolute(), *runs[name]) for name in left]
-        ):
-            if reason := _keep(Path(out, left[number]), outcome):
-                result["failed"][left[number]] = reason
+        for number, outcome in (workers or local).outcomes(_run, jobs):
+            name = left[number]
+            if reason := _keep(folders[name], outcome):
+                failed[name] = reason
             else:
-                result["trained"].append(left[number])
-            done = len(skipped) + len(result["trained"]) + len(result["failed"])
-            progress(done / len(runs), f"{len(runs) - done} runs to go, {len(result['failed'])} failed")
-    return result
+                trained.append(name)
+            to_go = len(left) - len(trained) - len(failed)
+            progress(1 - to_go / len(runs), f"{to_go} runs to go, {len(failed)} failed")
+    result = {"piquet_sweep": 1, "out": str(out), "trained": trained, "skipped": skipped, "failed": failed}
+    return result | {"folders": {name: str(folder) for name, folder in folders.items()}}

@@ -77,6 +77,9 @@ class Trainer(Composite):
         """Learn a little; give the steps taken and figures to log. `progress` runs from 0 to 1."""
         raise NotImplementedError
 
+    def require_memory(self) -> None:
+        """Refuse settings that cannot fit."""
+
     def check(self) -> None:
         """Raise `Diverged` if the agent has become unfit to save."""
 

@@ -1,8 +1,8 @@
 """Duplicate play: every pair of agents meets on the same cards, with the seats rotated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 from os import PathLike
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -11,15 +11,18 @@ import numpy as np
 
 from piquet_agents.base import require_game
 from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
-from piquet_agents.loading import load, name_of
+from piquet_agents.evaluation.recording import NewRecords
+from piquet_agents.isolation import Supply, is_stateless
+from piquet_agents.loading import game_for
+from piquet_agents.specs import name_of, shipped
 from piquet_agents.workers import Workers
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env._support.checks import check_int
 from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.errors import PiquetError
-from piquet_env.opponents import AgentOrSpec
-from piquet_env.record import Record, RecordWriter
+from piquet_env.opponents import AgentOrSpec, actor_of
+from piquet_env.record import Record
 from piquet_env.state import State
 
 VERSION = 1
@@ -78,6 +81,7 @@ class Results:
     """What `arena` returns.
 
     Attributes:
+        config: The game that was played.
         names: The agents', in order.
         margins: By agent, opponent and deal: the agent's reward, averaged over the seats.
         events: By agent and seat: its deals, and then its piques, repiques, capots and wins of the cards.
@@ -158,34 +162,76 @@ def _lineups(config: Config) -> list[list[int]]:
     return [[int(chair != turn) for chair in range(config.players)] for turn in range(config.players)]
 
 
-def _named(agents: Sequence[AgentOrSpec] | Mapping[str, AgentOrSpec]) -> list[Entrant]:
+def _named(agents: Sequence[AgentOrSpec] | Mapping[str, AgentOrSpec]) -> dict[str, AgentOrSpec]:
     if isinstance(agents, Mapping):
-        return [Entrant(str(name), agent) for name, agent in agents.items()]
-    entrants: list[Entrant] = []
+        return {str(name): agent for name, agent in agents.items()}
+    named: dict[str, AgentOrSpec] = {}
     for agent in agents:
-        name = base = name_of(agent)
-        copies = 1
-        while name in (each.name for each in entrants):
-            name = f"{base} ({(copies := copies + 1)})"
-        entrants.append(Entrant(name, agent))
-    return entrants
+        name, copies = name_of(agent), 1
+        while name in named:
+            copies += 1
+            name = f"{name_of(agent)} ({copies})"
+        named[name] = agent
+    return named
 
 
-def _loaded(entrant: Entrant, config: Config, seed: int) -> Entrant:
-    if not isinstance(entrant.agent, str | PathLike):
-        require_game(entrant.agent, config)
-        return entrant
+def _copies_among(agents: dict[str, AgentOrSpec]) -> dict[str, str]:
+    """For each name, the first under which the same spec or object was given."""
+    firsts: dict[Any, str] = {}
+    return {
+        name: firsts.setdefault(agent if isinstance(agent, str | PathLike) else id(agent), name)
+        for name, agent in agents.items()
+    }
+
+
+def _supply(agent: AgentOrSpec, config: Config, seed: int) -> Supply:
     # Not the arena's own seed, from which an agent could deal itself the hidden cards.
-    own_seed = fold_in(seed_key(seed), 1) >> 32
-    return Entrant(entrant.name, load(entrant.agent, own_seed, config=config))
+    supply = Supply(agent, fold_in(seed_key(seed), 1) >> 32, config)
+    require_game(supply.sample, config)
+    actor_of(supply.sample)
+    return supply
 
 
-def _meet(pair: list[Entrant], config: Config, seed: int, deals: range) -> list[Played]:
-    pair = [_loaded(each, config, seed) for each in pair]
-    return [
-        play_games([pair[side] for side in lineup], config, seed, deals, rotation)
-        for rotation, lineup in enumerate(_lineups(config))
-    ]
+def _seated(pair: dict[str, Supply], config: Config) -> list[list[Entrant]]:
+    """For each rotation, an agent of its own in each chair."""
+    names = list(pair)
+    return [[Entrant(names[side], pair[names[side]].take()) for side in lineup] for lineup in _lineups(config)]
+
+
+def _meet(seatings: list[list[Entrant]], config: Config, seed: int, deals: range) -> list[Played]:
+    return [play_games(lineup, config, seed, deals, rotation) for rotation, lineup in enumerate(seatings)]
+
+
+def _load_and_meet(pair: dict[str, AgentOrSpec], config: Config, seed: int, deals: range) -> list[Played]:
+    supplies = {name: _supply(agent, config, seed) for name, agent in pair.items()}
+    return _meet(_seated(supplies, config), config, seed, deals)
+
+
+def _meetings(
+    pairs: list[dict[str, Supply]], config: Config, seed: int, parts: list[range], workers: Workers
+) -> Iterator[list[Played]]:
+    """Of each pair, on each part of the deals."""
+    if workers.remote:
+        given = [{name: supply.given for name, supply in pair.items()} for pair in pairs]
+        yield from workers.map(_load_and_meet, ((pair, config, seed, part) for pair, part in product(given, parts)))
+        return
+    for pair in pairs:
+        seatings = _seated(pair, config)  # once, so that an agent's own generator runs on from part to part
+        yield from (_meet(seatings, config, seed, part) for part in parts)
+
+
+def _add(results: Results, pair: tuple[int, ...], deals: range, rotations: list[Played]) -> None:
+    lineups = _lineups(results.config)
+    margins = np.mean([each.returns[:, lineup.index(0)] for each, lineup in zip(rotations, lineups, strict=True)], 0)
+    columns = slice(deals.start - results.first_deal, deals.stop - results.first_deal)
+    results.margins[pair[0], pair[1], columns] = margins
+    if len(lineups) == 2:
+        results.margins[pair[1], pair[0], columns] = -margins
+    for played, lineup in zip(rotations, lineups, strict=True):
+        sitting = [pair[side] for side in lineup]
+        np.add.at(results.events, sitting, played.events)
+        np.add.at(results.seconds, sitting, played.seconds)
+        np.add.at(results.decisions, sitting, played.decisions)
 
 
 def _records(played: Played, names: list[str], config: Config, seed: int, deals: range) -> list[Record]:
@@ -194,7 +240,7 @@ def _records(played: Played, names: list[str], config: Config, seed: int, deals:
         game = State.dealt(config, key, deal)
         for action in actions[actions >= 0].tolist():
             game.step(action)
-        records.append(Record.of(game, agents=names))
+        records.append(Record.of(game, agents=names, arena={"seed": seed, "deal": deal}))
     return records
 
 
@@ -211,6 +257,8 @@ def arena(
 ) -> Results:
     """Play every pair of agents on the same cards, once from each seat.
 
+    Each seating has [its own copy](../agents.md#your-own-agent) of an agent, so an object is left as it was.
+
     Args:
         agents: Specs or agents, or a dict of them by name.
         deals: How many deals, or matches, each pair plays from each seat.
@@ -218,9 +266,9 @@ def arena(
         first_deal: Which of the seed's deals to start from.
         batch_size: How many games are played at once. It changes no result.
         workers: Where to play; by default in this process.
-        record: A file to add every game to.
+        record: A file to add every game to, unless it holds that game already.
         progress: Called with the fraction done.
-        **options: The game's [options](../environment.md#options), or `config=`.
+        **options: The game's [options](../environment.md#options), or `config=`. Agents bring their own for the rest.
 
     Returns:
         The results.
@@ -229,38 +277,44 @@ def arena(
         AgentFailure: An agent raised, or chose an illegal action.
         PiquetError: An argument is out of range, or an agent cannot play this game.
     """
-    config, entrants = Config.of(**options), _named(agents)
-    if len(entrants) < 2:
+    named = _named(agents)
+    config = game_for(named.values(), options)
+    if len(named) < 2:
         raise PiquetError("the arena needs at least two agents")
     deals, seed = check_int("deals", deals, 1, MOST_DEALS), check_int("seed", seed)
-    every = range(check_int("first_deal", first_deal, 0, 2**50), first_deal + deals)
-    workers = workers or Workers()
-    loaded = [_loaded(each, config, seed) for each in entrants]
-    sent = entrants if workers.remote else loaded
-    writer = None if record is None else RecordWriter(record)
-    size, lineups = len(entrants), _lineups(config)
+    first_deal, batch_size = check_int("first_deal", first_deal, 0, 2**50), check_int("batch_size", batch_size, 1)
+    supplies = {name: _supply(agent, config, seed) for name, agent in named.items()}
+    recorder = None if record is None else NewRecords(record, _copies_among(named))
+    names, size, lineups = list(named), len(named), _lineups(config)
     results = Results(
-        config, seed, first_deal, [each.name for each in entrants], np.zeros((size, size, deals)),
-        np.zeros((size, config.seats, 1 + len(EVENTS)), np.int64), np.zeros(size), np.zeros(size),
-    )  # fmt: skip
-    two_sides = len(lineups) == 2
-    pairs = list((combinations if two_sides else permutations)(range(size), 2))
-    batch_size = check_int("batch_size", batch_size, 1)
-    jobs = [(pair, every[at : at + batch_size]) for pair in pairs for at in range(0, deals, batch_size)]
-    outcomes = workers.map(_meet, (([sent[at] for at in pair], config, seed, part) for pair, part in jobs))
-    for done, ((pair, part), rotations) in enumerate(zip(jobs, outcomes, strict=True), start=1):
-        margins = np.mean(
-            [each.returns[:, lineup.index(0)] for each, lineup in zip(rotations, lineups, strict=True)], 0
-        )
-        columns = slice(part.start - first_deal, part.stop - first_deal)
-        results.margins[pair[0], pair[1], columns] = margins
-        if two_sides:
-            results.margins[pair[1], pair[0], columns] = -margins
-        for played, lineup in zip(rotations, lineups, strict=True):
-            sitting = [pair[side] for side in lineup]
-            for totals, more in zip((results.events, results.seconds, results.decisions), played[2:], strict=True):
-                np.add.at(totals, sitting, more)
-            if writer:
-                writer.write(*_records(played, [results.names[at] for at in sitting], config, seed, part))
-        as_progress(progress)(done / len(jobs))
+        config,
+        seed,
+        first_deal,
+        names,
+        margins=np.zeros((size, size, deals)),
+        events=np.zeros((size, config.seats, 1 + len(EVENTS)), np.int64),
+        seconds=np.zeros(size),
+        decisions=np.zeros(size),
+    )
+    every = range(first_deal, first_deal + deals)
+    parts = [every[at : at + batch_size] for at in range(0, deals, batch_size)]
+    pairs = list((combinations if len(lineups) == 2 else permutations)(range(size), 2))
+    for name in names[2:]:  # these would otherwise fail only after the others' games
+        if not is_stateless(supplies[name].sample):
+            _meet(
+                _seated({name: supplies[name], "a check": _supply(shipped("random"), config, seed)}, config),
+                config,
+                seed,
+                every[:1],
+            )
+    report = as_progress(progress)
+    meetings = _meetings(
+        [{names[at]: supplies[names[at]] for at in pair} for pair in pairs], config, seed, parts, workers or Workers()
+    )
+    for done, ((pair, part), rotations) in enumerate(zip(product(pairs, parts), meetings, strict=True), start=1):
+        _add(results, pair, part, rotations)
+        if recorder:
+            for played, lineup in zip(rotations, lineups, strict=True):
+                recorder.write(_records(played, [names[pair[side]] for side in lineup], config, seed, part))
+        report(done / (len(pairs) * len(parts)))
     return results

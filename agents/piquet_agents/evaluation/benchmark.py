@@ -1,6 +1,7 @@
 """The benchmark's protocol. Changing any constant here makes a new version."""
 
 import json
+import secrets
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,12 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from piquet_agents.base import Agent, is_cheap, require_game
+from piquet_agents.base import is_cheap, require_game
 from piquet_agents.evaluation.arena import Estimate, arena
+from piquet_agents.evaluation.consistency import require_one_policy
 from piquet_agents.evaluation.entries import Entry, panels
 from piquet_agents.evaluation.exact import ExactGame, with_opponents
 from piquet_agents.evaluation.exploit import Imitate, exploit
-from piquet_agents.loading import as_agent, name_of
+from piquet_agents.loading import as_agent, own_game
+from piquet_agents.specs import name_of, shipped
 from piquet_agents.workers import Workers
 from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
 from piquet_env._support.checks import check_bool, check_choice, check_int
@@ -25,13 +28,14 @@ from piquet_env._support.version import __version__
 from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentLike, AgentOrSpec
+from piquet_env.text.games import game_name
 
 VERSION = 2
 PACKS = ("tiny", "eight", "small", "full")
 PROTOCOL: dict[str, Any] = {
     "version": VERSION,
     "rules": "regency",
-    "seed": 20_261_226,  # unless a referee gives another
     "opponents": {pack: ["random", "heuristic"] for pack in PACKS} | {"full": ["random", "heuristic", "selfplay-1"]},
     "deals": 2000,  # where a result cannot be exact
     "repeats": 8,  # tries at each information state of the tiny pack, for an agent without probabilities
@@ -62,7 +66,7 @@ class _Referee:
             self.games[config] = ExactGame(self._doing(config, "listing the game"), config=config)
         return self.games[config]
 
-    def _exact(self, agent: Any, config: Config) -> dict[str, Figure]:
+    def _exact(self, agent: AgentLike, config: Config) -> dict[str, Figure]:
         opponents = PROTOCOL["opponents"][config.pack]
         exact, won = with_opponents(self._game(config), agent, opponents, self._doing(config, "exact figures"))
         figures = {
@@ -71,7 +75,7 @@ class _Referee:
         }
         return figures | {EXPLOITABILITY: _figure(Estimate(exact.exploitability, None), "exact")}
 
-    def _exploitability(self, agent: Any, config: Config, seed: int) -> Figure:
+    def _exploitability(self, agent: AgentLike, config: Config, seed: int) -> Figure:
         watch = self._doing(config, EXPLOITABILITY)
         if config.pack == "tiny":
             found = self._game(config).evaluate(agent, PROTOCOL["repeats"], watch)
@@ -88,23 +92,28 @@ class _Referee:
             raise KeyboardInterrupt
         return _figure(bound.bound, "bound")
 
-    def measure(self, agent: Any, config: Config, seed: int) -> dict[str, Figure]:
+    def measure(self, agent: AgentLike, config: Config, seed: int) -> dict[str, Figure]:
         if config.pack != "full" and is_cheap(agent):
             return self._exact(agent, config)
         figures = {}
         for name in PROTOCOL["opponents"][config.pack]:
             watch = self._doing(config, f"against {name}")
-            played = arena([agent, name], PROTOCOL["deals"], seed, progress=watch, config=config)
+            played = arena([agent, shipped(name)], PROTOCOL["deals"], seed, progress=watch, config=config)
             figures[name] = _figure(played.versus(), "sampled")
         return figures | {EXPLOITABILITY: self._exploitability(agent, config, seed)}
 
 
-def _fitted(given: Any, pack: str, discard: str, seed: int) -> tuple[Any, Config]:
+def _fitted(given: AgentOrSpec, pack: str, discard: str, seed: int) -> tuple[AgentLike, Config]:
     """The agent, once it has played a few deals of this pack, and its game."""
     config = Config.of(rules=PROTOCOL["rules"], pack=pack, discard=discard)
-    config = config.but(discard=given.config.discard) if isinstance(given, Agent) else config
-    require_game(agent := as_agent(given, seed, config=config), config)
-    arena([agent, "random"], 2, config=config)
+    own = own_game(given)
+    if own and (own.rules, own.declarations) != (config.rules, config.declarations):
+        raise PiquetError(f"it is for {game_name(own)}, and the protocol for {game_name(config)}")
+    if own and not isinstance(given, str | PathLike):
+        config = config.but(discard=own.discard)
+    agent = as_agent(given, seed, config=config)
+    require_game(agent, config)
+    arena({"being checked": agent, "random": shipped("random")}, 2, config=config)
     return agent, config
 
 
@@ -133,7 +142,7 @@ def _candidates(agents: Any, packs: Sequence[str]) -> dict[str, list[Any]]:
     return {pack: list(listed[pack]) for pack in PACKS if pack in listed and pack in packs}
 
 
-def _same(agent: Any) -> Any:
+def _same(agent: AgentLike) -> Any:
     with suppress(OSError, ValueError):
         return Path(agent).resolve() if isinstance(agent, str | PathLike) else id(agent)
     return agent
@@ -160,6 +169,15 @@ def _sorted_out(candidates: dict[str, list[Any]], discard: str, seed: int) -> tu
     return fitting, {pack: why for each in reasons.values() for pack, why in each.items() if pack not in fitting}
 
 
+def _measured(referee: _Referee, entrants: list[tuple[AgentOrSpec, AgentLike, Config]], seed: int) -> dict[str, Any]:
+    runs: list[dict[str, Any]] = [
+        {"agent": name_of(given), "figures": referee.measure(agent, config, _seed_for(seed, place, 1))}
+        for place, (given, agent, config) in enumerate(entrants)
+    ]
+    figures = {key: _over_seeds([each["figures"][key] for each in runs]) for key in runs[0]["figures"]}
+    return {"seeds": len(runs), "figures": figures, "runs": runs}
+
+
 def benchmark(
     agents: Any,
     name: str | None = None,
@@ -178,7 +196,7 @@ def benchmark(
             Each is measured on the packs that it can play.
         name: What the result calls the entry.
         packs: Which of `"tiny"`, `"eight"`, `"small"` and `"full"` to measure on.
-        seed: A referee's own, in place of the public one. The result records it.
+        seed: Reproduces a result. By default a fresh one is drawn, so that no agent can foretell the cards.
         discard: The `discard` option that an agent of your own plays with.
         bound: Whether to run the responder on the full pack, which takes minutes for each agent.
         imitate: As for `exploit`.
@@ -186,25 +204,34 @@ def benchmark(
         progress: Called with the fraction done and what is being done.
 
     Returns:
-        What `piquet benchmark` writes to `benchmark.json`.
+        What `piquet benchmark` writes to `benchmark.json`. A pack on which an agent fails is under `failed`, with the
+            reason. After Ctrl-C it is `interrupted`, and has the packs that were finished.
 
     Raises:
-        PiquetError: An agent plays none of the packs, or is given twice.
+        PiquetError: An agent plays none of the packs, is given twice, or fails `check_agent`.
     """
-    seed = PROTOCOL["seed"] if seed is None else check_int("seed", seed)
+    seed = secrets.randbits(53) if seed is None else check_int("seed", seed)
     candidates = _candidates(agents, [check_choice("pack", pack, PACKS) for pack in packs])
     fitting, skipped = _sorted_out(candidates, Config.of(discard=discard).discard, seed)
     referee, results = _Referee(check_bool("bound", bound), imitate, workers, as_progress(progress)), dict[str, Any]()
+    for _, agent, config in chain(*fitting.values()):
+        require_one_policy(agent, config)
+    failed: dict[str, PiquetError] = {}
+    interrupted = False
     for pack, entrants in fitting.items():
-        runs: list[dict[str, Any]] = [
-            {"agent": name_of(each), "figures": referee.measure(agent, config, _seed_for(seed, place, 1))}
-            for place, (each, agent, config) in enumerate(entrants)
-        ]
-        figures = {key: _over_seeds([each["figures"][key] for each in runs]) for key in runs[0]["figures"]}
-        results[pack] = {"seeds": len(runs), "figures": figures, "runs": runs}
+        try:
+            results[pack] = _measured(referee, entrants, seed)
+        except PiquetError as error:
+            failed[pack] = error
+        except KeyboardInterrupt:
+            interrupted = True
+            break
+    if not results:
+        raise KeyboardInterrupt if interrupted else next(iter(failed.values()))
     about = {"piquet_benchmark": VERSION, "release": __version__, "protocol": PROTOCOL, "seed": seed}
     name = name or next(iter(results.values()))["runs"][0]["agent"]
-    return about | {"name": name, "packs": results, "skipped": skipped}
+    left_out = {"skipped": skipped, "failed": {pack: str(error) for pack, error in failed.items()}}
+    return about | {"name": name, "packs": results, **left_out, "interrupted": interrupted}
 
 
 def _learner(entry: Entry, pack: str) -> dict[str, Any]:

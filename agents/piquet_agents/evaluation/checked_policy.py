@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import Policy
+from piquet_agents.discard_modes import CardsFromSets, SetsFromCards
 from piquet_agents.evaluation.games import AgentFailure
 from piquet_env._support.checks import as_array
 from piquet_env.actions import action_name
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
-from piquet_env.opponents import actor_of, checked_actions
+from piquet_env.opponents import AgentLike, actor_of, checked_actions
 from piquet_env.text.positions import one_line
 from piquet_env.view import View
 
@@ -22,14 +23,14 @@ _BATCHES_BETWEEN_REPEATS = 25
 class CheckedPolicy(Policy):
     """An agent whose every answer is checked. A fault is reported with the position that shows it."""
 
-    def __init__(self, agent: Any, config: Config):
+    def __init__(self, agent: Any, config: Config, repeatable: bool = True):
         super().__init__(config)
-        self.agent, self._batches = agent, 0
+        self.agent, self.repeatable, self._batches = agent, repeatable, 0
 
-    def _failure(self, fault: str, observation: np.ndarray, detail: str) -> AgentFailure:
+    def failure(self, fault: str, observation: np.ndarray, detail: str) -> AgentFailure:
         return AgentFailure(f"the agent{fault} at [{one_line(View(observation, config=self.config))}]: {detail}")
 
-    def _listed(self, observation: np.ndarray, mask: np.ndarray, given: np.ndarray) -> str:
+    def listed(self, observation: np.ndarray, mask: np.ndarray, given: np.ndarray) -> str:
         hand, shown = View(observation, config=self.config).hand, np.flatnonzero(mask | (given != 0))
         return ", ".join(f"{action_name(at, hand, self.config.pack)}: {given[at]:g}" for at in shown[:10])
 
@@ -41,7 +42,7 @@ class CheckedPolicy(Policy):
                 for half in (slice(None, len(rows[0]) // 2), slice(len(rows[0]) // 2, None)):
                     self._answer(ask, *(each[half] for each in rows))
             fault = " failed" if isinstance(error, PiquetError) else f" raised {type(error).__name__}"
-            raise self._failure(fault, rows[0][0], str(error)) from error
+            raise self.failure(fault, rows[0][0], str(error)) from error
 
     def _probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         given = as_array("probabilities", self.agent.probabilities(observations.copy(), masks.astype(np.int8)))
@@ -60,15 +61,15 @@ class CheckedPolicy(Policy):
             "are off the mask": ((given != 0) & ~masks).any(axis=1),
             "do not sum to one": np.abs(totals - 1) > _TOLERANCE,
         }
-        if self._batches % _BATCHES_BETWEEN_REPEATS == 0:
+        if self.repeatable and self._batches % _BATCHES_BETWEEN_REPEATS == 0:
             again = self._answer(self._probabilities, observations, masks)
             faults["differ when it is asked again"] = (np.abs(again - given) > 1e-3).any(axis=1)
         self._batches += 1
         for fault, rows in faults.items():
             if rows.any():
                 row = int(rows.argmax())
-                listed = self._listed(observations[row], masks[row], given[row])
-                raise self._failure(f"'s probabilities {fault}", observations[row], listed)
+                listed = self.listed(observations[row], masks[row], given[row])
+                raise self.failure(f"'s probabilities {fault}", observations[row], listed)
         return given / totals[:, None]
 
     def choose(self, observations: np.ndarray, masks: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -78,3 +79,39 @@ class CheckedPolicy(Policy):
             return checked_actions(actor_of(self.agent)(observations.copy(), masks.astype(np.int8), ids), masks, "it")
 
         return self._answer(ask, observations, masks, keys)
+
+
+class _BySets(SetsFromCards):
+    def key_for_pick(self, keys: np.ndarray, pick: int) -> np.ndarray:
+        return keys  # they are game ids
+
+
+def by_sets(agent: AgentLike, config: Config) -> Policy:
+    """An agent that plays under `config`, checked, and asked for whole discards. Its `choose` takes game ids."""
+    if config.discard == "set":
+        return CheckedPolicy(agent, config)
+    if type(agent) is CardsFromSets:
+        return CheckedPolicy(agent.inner, config.but(discard="set"))
+    return _BySets(CheckedPolicy(agent, config), config.but(discard="set"))
+
+
+class Drawing(Policy):
+    """Plays by an agent's probabilities, so that its own `act` is never shown an imagined game."""
+
+    def __init__(self, agent: AgentLike, config: Config):
+        super().__init__(config)
+        self.checked_agent = CheckedPolicy(agent, config)
+
+    def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return self.checked_agent.policy(observations, masks)
+
+
+class BySets:
+    """An agent that plays under `config`, as one that plays real games with `discard="set"`."""
+
+    def __init__(self, agent: AgentLike, config: Config):
+        self.agent = by_sets(agent, config)
+        self.config = self.agent.config
+
+    def act(self, observations: np.ndarray, action_masks: np.ndarray, game_ids: np.ndarray) -> np.ndarray:
+        return self.agent.choose(observations, action_masks != 0, game_ids)

@@ -12,15 +12,17 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.curves import CURVE_FILE, Curve, read_curves, shipped_curves
+from piquet_agents.evaluation.curves import CURVE_FILE, EARLIER, Curve, read_curves, shipped_curves
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
+from piquet_env.text.games import game_name
 
 VERSION = 1
 FIGURES = {"exploitability": "exploitability", "lower_bound": "lower bound", "heuristic": "against heuristic"}
 HISTORY_CRITIC = "† has a critic that sees every card, as part of the algorithm."
 _NOT_THE_GAME = ("discard", "elder", "on_illegal", "render_mode", "render_side")
 _MOST_RUNS = 10_000
+_ABOUT_THE_BUDGET = 0.05
 
 
 @dataclass
@@ -61,7 +63,12 @@ class Entry:
         if self.first.minutes:
             limits.append(f"{self.first.minutes:g} min")
         budget = " or ".join(limits)
-        return budget if self.first.finished else f"unfinished: {self.first.points[-1]['steps']:,} of {budget}"
+        ends: list[Any] = [each.points[-1].get("decisions", each.points[-1]["steps"]) for each in self.curves]
+        if not self.first.finished:
+            return f"unfinished: {self.first.points[-1]['steps']:,} of {budget}"
+        if not self.first.steps or all(abs(end / self.first.steps - 1) <= _ABOUT_THE_BUDGET for end in ends):
+            return budget
+        return f"{budget} (ended at {' to '.join(f'{end:,.0f}' for end in sorted({min(ends), max(ends)}))})"
 
     def final(self, figure: str) -> Estimate | None:
         return _over_seeds([each.points[-1].get(figure) for each in self.curves])
@@ -98,8 +105,8 @@ class Panel:
 
     @property
     def title(self) -> str:
-        others = [f"{name}={value}" for name, value in self.config.options().items() if name != "pack"]
-        return ", ".join([f"The {self.config.pack} pack", *others])
+        name = game_name(self.config)
+        return name[0].upper() + name[1:]
 
     @cached_property
     def figure(self) -> str:
@@ -127,7 +134,8 @@ class Panel:
 
 
 def _game_of(curve: Curve) -> Config:
-    return Config.of(**{name: each for name, each in curve.options.items() if name not in _NOT_THE_GAME})
+    config = Config.of(**{name: each for name, each in curve.options.items() if name not in _NOT_THE_GAME})
+    return config.but(reward="points") if config.reward == "dense" else config  # they have the same sum
 
 
 def _entries(curves: Iterable[tuple[str, Curve]], shipped: bool) -> list[Entry]:
@@ -157,7 +165,7 @@ def _tell_apart(entries: list[Entry]) -> None:
         traits = [_traits(entry) for entry in alike]
         varied = {name for each in traits for name in each | traits[0] if each.get(name) != traits[0].get(name)}
         for entry, own in zip(alike, traits, strict=True):
-            entry.distinctions = {name: value for name, value in own.items() if name in varied}
+            entry.distinctions = {name: value for name, value in own.items() if name in varied or name == EARLIER}
 
 
 def _files(runs: Iterable[str | PathLike]) -> list[Path]:

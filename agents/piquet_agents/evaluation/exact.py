@@ -1,30 +1,39 @@
 """Exact values and best responses on the reduced packs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import Policy, certain, is_cheap, require_game
+from piquet_agents.base import Policy, is_cheap, require_game
 from piquet_agents.discard_modes import CardsFromSets, in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
+from piquet_agents.evaluation.consistency import require_one_policy
+from piquet_agents.evaluation.frequencies import CountsInPlay, Frequencies, may_remember
 from piquet_agents.evaluation.matrices import Matrices
-from piquet_agents.loading import as_agent
+from piquet_agents.isolation import own_copy
+from piquet_agents.loading import as_agent, game_for
 from piquet_agents.random import RandomAgent
+from piquet_agents.specs import name_of, shipped
 from piquet_agents.tabular.agent import TabularAgent
 from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
 from piquet_agents.tabular.sequence_form import sequence_form, shown
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.tabular.values import best_actions, best_response, payoffs, realise
-from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
 from piquet_env._support.checks import as_array, check_int
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
 from piquet_env.errors import PiquetError
-from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of, checked_actions
+from piquet_env.opponents import AgentLike, AgentOrSpec
+from piquet_env.text.games import game_name
 
 _STATES_AT_ONCE = 4096
-_FEW_STATES = 250_000  # that an agent which searches can be asked about
+FEW_STATES = 250_000  # that an agent which searches can be asked about
+TOO_SLOW = (
+    "this agent has no `probabilities` or is not `cheap`, and only a pack like tiny is small enough to ask "
+    "it about every position: use --pack tiny, or --responder search for a lower bound"
+)
 _COUNTS = 5  # independent ones, of an agent without probabilities
 
 
@@ -48,11 +57,13 @@ class Evaluation(_Figures):
         method: `"exact"`, or `"sampled"` if the policy was counted from an agent's choices and they varied.
         repeats: For a sampled figure, the tries at each information state.
         spread: For a sampled figure, the standard deviation of `exploitability` over five independent counts.
+        config: The game that the figures are of.
     """
 
     method = "exact"
     repeats: int | None = None
     spread: float | None = None
+    config: Config | None = None
 
     def how(self) -> dict[str, Any]:
         """Say how the figures were found.
@@ -60,27 +71,12 @@ class Evaluation(_Figures):
         Returns:
             `method` and, for a sampled figure, `repeats` and `spread`, as JSON data.
         """
-        return {"method": self.method} | vars(self)
+        sampled = {"repeats": self.repeats, "spread": self.spread} if self.method == "sampled" else {}
+        return {"method": self.method} | sampled
 
     def __repr__(self) -> str:
-        return f"Evaluation({', '.join(f'{name}={each!r}' for name, each in (self._asdict() | self.how()).items())})"
-
-
-class Frequencies:
-    """A policy for an agent that has none: how often it takes each action in `repeats` tries.
-
-    Sampling error adds to its exploitability, so the figure leans high for an agent that mixes.
-    """
-
-    def __init__(self, agent: AgentLike, repeats: int = 8, first_id: int = 0):
-        self.act, self.repeats, self.first_id = actor_of(agent), check_int("repeats", repeats, 1), first_id
-
-    def probabilities(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        total = np.zeros(masks.shape)
-        for repeat in range(self.repeats):
-            actions = self.act(observations.copy(), masks.copy(), np.full(len(masks), self.first_id + repeat))
-            total += certain(checked_actions(actions, masks, "the agent"), masks.shape[1])
-        return total / self.repeats
+        fields = self._asdict() | self.how() | ({"game": game_name(self.config)} if self.config else {})
+        return f"Evaluation({', '.join(f'{name}={each!r}' for name, each in fields.items())})"
 
 
 class ExactGame:
@@ -101,6 +97,7 @@ class ExactGame:
 
     def __init__(self, progress: ProgressCallback = None, **options: Any):
         self.played = Config.of(**options)
+        self._options = options
         self.config = exact_config(self.played)
         self.form = sequence_form(self.config, as_progress(progress))
         self.states, self.sequences, self.games = len(self.form.keys), int(self.form.first[-1]), int(self.form.games[0])
@@ -133,7 +130,15 @@ class ExactGame:
         return np.ascontiguousarray(weights, np.float32 if weights.dtype == np.float32 else np.float64)
 
     def _loaded(self, agent: AgentOrSpec) -> Any:
-        return as_agent(agent, 0, config=self.played)
+        own = game_for([agent], self._options)
+        if own.but(discard="set") != self.played.but(discard="set"):
+            raise PiquetError(
+                f"{name_of(agent)} is for {game_name(own)}, and this is {game_name(self.played)}: "
+                "give ExactGame each option in which they differ"
+            )
+        loaded = as_agent(agent, 0, config=self.played)
+        require_game(loaded, self.played)
+        return loaded
 
     def behaviour(self, agent: AgentOrSpec, repeats: int = 8, progress: ProgressCallback = None) -> np.ndarray:
         """Ask an agent for its policy, at the states that it can reach.
@@ -149,25 +154,36 @@ class ExactGame:
         Raises:
             PiquetError: The agent is for another game, is too slow for this pack, or gives bad probabilities.
         """
-        form, sizes, report = self.form, np.diff(self.form.first), as_progress(progress)
-        behaviour, agent = np.ones(self.sequences), self._loaded(agent)
-        require_game(agent, self.played)
-        if type(agent) is RandomAgent and self.played.discard == "set":
-            behaviour[EMPTY_SEQUENCES:] = np.repeat(1 / sizes, sizes)
-            return behaviour
+        return next(self._behaviours(self._loaded(agent), repeats, as_progress(progress)))
+
+    def _behaviours(self, agent: AgentLike, repeats: int, report: Progress) -> Iterator[np.ndarray]:
+        """Its stated policy once, or else one independent count of its choices after another."""
+        sizes, behaviour = np.diff(self.form.first), np.ones(self.sequences)
         # Only these very classes are known to play just as their table says.
         table = agent.inner if type(agent) is CardsFromSets else agent
-        if type(table) is TabularAgent:
-            behaviour[EMPTY_SEQUENCES:] = table.look_up(form.keys, sizes)
-            return behaviour
-        if not is_cheap(agent) and len(form.keys) > _FEW_STATES:
-            raise PiquetError(
-                "this agent has no `probabilities` or is not `cheap`, and only a pack like tiny is small enough to ask "
-                "it about every position: use --pack tiny, or --responder search for a lower bound"
-            )
-        if not hasattr(agent, "probabilities"):
-            agent = Frequencies(agent, repeats)
-        policy = in_mode(CheckedPolicy(agent, self.played), self.played.but(discard="set"))
+        if type(agent) is RandomAgent and self.played.discard == "set":
+            behaviour[EMPTY_SEQUENCES:] = np.repeat(1 / sizes, sizes)
+            yield behaviour
+        elif type(table) is TabularAgent:
+            behaviour[EMPTY_SEQUENCES:] = table.look_up(self.form.keys, sizes)
+            yield behaviour
+        elif not is_cheap(agent) and self.states > FEW_STATES:
+            raise PiquetError(TOO_SLOW)
+        elif hasattr(agent, "probabilities"):
+            require_one_policy(agent, self.played)
+            yield self._asked(CheckedPolicy(agent, self.played), report)
+        elif may_remember(agent):
+            counts = CountsInPlay(agent, self.form, self.played)
+            yield from (counts.behaviour(check_int("repeats", repeats, 1)) for _ in range(_COUNTS))
+        else:
+            agent = own_copy(agent)
+            for count in range(_COUNTS):
+                counted = CheckedPolicy(Frequencies(agent, repeats, count), self.played, repeatable=False)
+                yield self._asked(counted, lambda done, status="", count=count: report((count + done) / _COUNTS))  # type: ignore[misc]
+
+    def _asked(self, checked: Policy, report: Progress) -> np.ndarray:
+        form, sizes, behaviour = self.form, np.diff(self.form.first), np.ones(self.sequences)
+        policy = in_mode(checked, self.played.but(discard="set"))
         reached, done = np.ones(self.sequences, bool), 0
         for depth in range(int(form.depth.max()) + 1):
             level = form.depth == depth
@@ -198,19 +214,18 @@ class ExactGame:
         Raises:
             PiquetError: As for `behaviour`.
         """
-        if hasattr(agent := self._loaded(agent), "probabilities"):
-            return self._evaluation(self.behaviour(agent, repeats, progress))
+        agent = self._loaded(agent)
+        counts = self._behaviours(agent, repeats, as_progress(progress))
+        first = next(counts)
+        found = self._evaluation(first)
+        if hasattr(agent, "probabilities") or (may_remember(agent) and not (first % 1).any()):
+            return found
         # The first count gives the figure, and the others show how far chance moves it.
-        show = as_progress(progress)
-        counts = [self.behaviour(agent, repeats, lambda done: show(done / _COUNTS))]
-        for count in range(1, _COUNTS):
-            counts.append(self.behaviour(Frequencies(agent, repeats, count * repeats)))
-            show((count + 1) / _COUNTS)
-        first, *others = map(self._evaluation, counts)
-        if not all(np.array_equal(each, counts[0].round()) for each in counts):
-            spread = np.std([each.exploitability for each in (first, *others)], ddof=1)
-            vars(first).update(method="sampled", repeats=repeats, spread=float(spread))
-        return first
+        others = list(counts)
+        if not all(np.array_equal(each, first.round()) for each in (first, *others)):
+            figures = [found.exploitability] + [self._evaluation(each).exploitability for each in others]
+            found.method, found.repeats, found.spread = "sampled", repeats, float(np.std(figures, ddof=1))
+        return found
 
     def value(self, elder: AgentOrSpec, younger: AgentOrSpec) -> float:
         """Compute what one agent wins from another.
@@ -232,7 +247,8 @@ class ExactGame:
         return float(values @ elder) * self.unit
 
     def _known(self, agent: AgentOrSpec) -> np.ndarray:
-        behaviour = self.behaviour(agent := self._loaded(agent))
+        agent = self._loaded(agent)
+        behaviour = self.behaviour(agent)
         if not hasattr(agent, "probabilities") and (behaviour % 1).any():
             raise PiquetError("an exact answer needs `probabilities` from an agent whose choices vary")
         return behaviour
@@ -292,7 +308,9 @@ class ExactGame:
             if seat == ELDER:
                 value = float(values @ reach) * self.unit
             responses.append(float(best_response(self.form, seat, values)) * self.unit)
-        return Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
+        found = Evaluation(value, responses[0], responses[1], sum(responses), sum(responses) / 2)
+        found.config = self.played
+        return found
 
 
 def with_opponents(
@@ -302,7 +320,7 @@ def with_opponents(
     behaviour, won = game.behaviour(agent, progress=progress), {}
     for name in opponents:
         if name not in game._opponents:
-            game._opponents[name] = game.reach(game.behaviour(name))
+            game._opponents[name] = game.reach(game.behaviour(shipped(name)))
         own, other = game.reach(behaviour), game._opponents[name]
         won[name] = game._won(own, other), -game._won(other, own)
     return game._evaluation(behaviour), won
@@ -318,7 +336,7 @@ def exploitability(
         seed: For loading a spec.
         repeats: For an agent without `probabilities`, how often it is asked at each information state.
         progress: Called with the fraction done.
-        **options: The game's [options](../environment.md#options), or `config=`.
+        **options: The game's [options](../environment.md#options), or `config=`. An agent brings its own for the rest.
 
     Returns:
         The figures.
@@ -330,7 +348,7 @@ def exploitability(
         >>> round(exploitability("random", pack="tiny").exploitability, 3)
         14.488
     """
-    config = Config.of(**options)
+    config = game_for([agent], options)
     exact_config(config)
-    loaded = as_agent(agent, seed, **options)
+    loaded = as_agent(agent, seed, **config.options() | options)
     return ExactGame(progress, config=config).evaluate(loaded, repeats, progress)

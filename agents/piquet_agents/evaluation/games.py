@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from piquet_agents.isolation import is_stateless, opaque_ids
+from piquet_agents.positions import joined, move_all
 from piquet_env._compile.jit import kernel
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
+from piquet_env.engine.drive import count_many
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     FOR_CAPOT,
@@ -101,15 +104,26 @@ def _blame(entrant: Entrant, error: Exception, seed: int, deals: np.ndarray, *ro
     )
 
 
+def _game_ids(lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int) -> np.ndarray:
+    """[players, deals]"""
+    ids = (np.array(deals) * config.players + rotation) * config.players + np.arange(config.players)[:, None]
+    # Our own agents use an id only as a random key, and their published figures depend on these.
+    for player, entrant in enumerate(lineup):
+        if not is_stateless(entrant.agent):
+            names = [each.name for each in lineup]
+            ids[player] = opaque_ids(deals, int(seed), config.options(), names, int(rotation), player)
+    return ids
+
+
 def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int = 0) -> Played:
-    """Play a batch of games once, with fixed seats.
+    """Play a batch of games once, with fixed seats. The agents are used as they are, and not copied.
 
     Args:
         lineup: An entrant for each player.
         config: The game's options.
         seed: Fixes the cards.
         deals: Which of the seed's deals to play.
-        rotation: Tells apart the ids of games on the same cards.
+        rotation: Tells apart the ids of games with the same cards and the same names in each seat.
 
     Returns:
         What happened.
@@ -120,6 +134,7 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
     batch = BatchEnv(len(deals), seed, copy=False, autoreset=False, first_slot=deals.start, config=config)
     step = batch.reset()
     openings, numbers = batch.games.copy(), np.array(deals)
+    ids = _game_ids(lineup, config, seed, deals, rotation)
     returns, history = np.zeros((len(deals), config.players)), []
     seconds, decisions = np.zeros((2, config.players))
     while not step.terminated.all():
@@ -128,8 +143,7 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
             rows = np.flatnonzero((step.player == player) & ~step.terminated)
             if not len(rows):
                 continue
-            ids = (numbers[rows] * config.players + rotation) * config.players + player
-            shown = step.observation[rows], step.action_mask[rows], ids
+            shown = step.observation[rows], step.action_mask[rows], ids[player, rows]
             started = time.perf_counter()
             try:
                 actions[rows] = _ask(entrant, *shown)
@@ -146,3 +160,30 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
     events = np.zeros((config.players, config.seats, 1 + len(EVENTS)), np.int64)
     _tally(openings, taken, np.zeros((0, 32), np.int8), events)
     return Played(returns, taken, events, seconds, decisions)
+
+
+class Moves(NamedTuple):
+    """Unforced decisions, in the order played."""
+
+    games: np.ndarray  # as they stood
+    actions: np.ndarray
+    row: np.ndarray  # which game of the batch
+    number: np.ndarray  # how many actions came before
+
+
+def dealt_games(config: Config, seed: int, deals: range) -> np.ndarray:
+    batch = BatchEnv(len(deals), seed, copy=False, first_slot=deals.start, config=config)
+    batch.reset()
+    batch.games["episode"] = deals
+    return batch.games
+
+
+def moves_in(dealt: np.ndarray, actions: np.ndarray, seat: int | None = None) -> Moves:
+    """Of one seat, or of both. `actions` are `play_games`'s."""
+    games, counts, found = dealt.copy(), np.empty(len(dealt), np.int64), []
+    for number, column in enumerate(np.ascontiguousarray(actions.T)):
+        count_many(games, counts)
+        rows = np.flatnonzero((counts > 1) & (column >= 0) & ((games["turn"] == seat) | (seat is None)))
+        found.append((games.take(rows), column[rows], rows, np.full(len(rows), number)))
+        move_all(games, column, False)
+    return Moves(*map(joined, zip(*found, strict=True)))

@@ -1,15 +1,18 @@
 """A policy in words: what it does, at the positions that its own play leads to."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import Policy, digests, is_cheap, require_game
+from piquet_agents.base import Policy, certain, digests, is_cheap, require_game
 from piquet_agents.discard_modes import in_mode
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
-from piquet_agents.evaluation.exact import ExactGame, Frequencies
-from piquet_agents.loading import as_agent
+from piquet_agents.evaluation.consistency import require_one_policy
+from piquet_agents.evaluation.exact import ExactGame
+from piquet_agents.evaluation.frequencies import Frequencies, may_remember
+from piquet_agents.isolation import opaque_ids, own_copy
+from piquet_agents.loading import as_agent, game_for
 from piquet_agents.tabular.sequence_form import shown
 from piquet_agents.tabular.size import exact_config, is_exact, size_of
 from piquet_agents.threads import in_pieces
@@ -29,7 +32,12 @@ SEATS = ("elder", "younger")
 _MOST_GAMES = 5_000_000  # of a pack whose every position is listed
 _REPEATS = 8
 Keep = Callable[[np.ndarray], np.ndarray]
-Part = tuple[np.ndarray, np.ndarray]  # observations and masks
+
+
+class Part(NamedTuple):
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray | None = None  # taken, if the positions come from real games
 
 
 def _keeper(cards: list[Card], seat: str | None, asked: str | None) -> Keep:
@@ -49,7 +57,8 @@ def _listed(agent: AgentLike, config: Config, keep: Keep, progress: Progress) ->
     states = states[np.lexsort((form.seat[states], form.depth[states]))]
     for part in in_pieces(len(states), 4096):
         observations, masks = shown(form, states[part], game.config)
-        yield observations[kept := keep(observations)], masks[kept]
+        kept = keep(observations)
+        yield Part(observations[kept], masks[kept])
 
 
 def _dealt(config: Config, cards: list[Card], elder: bool, generator: np.random.Generator) -> dict[str, Any]:
@@ -60,15 +69,23 @@ def _dealt(config: Config, cards: list[Card], elder: bool, generator: np.random.
 
 def _met(agent: AgentLike, config: Config, keep: Keep, starts: list[dict[str, Any]]) -> Iterator[Part]:
     """In games against itself."""
-    batch, act, known = BatchEnv(len(starts), autoreset=False, config=config), actor_of(agent), set[int]()
+    batch, known = BatchEnv(len(starts), autoreset=False, config=config), set[int]()
+    actors = [actor_of(own_copy(agent)) for _ in SEATS]
+    ids = [opaque_ids(range(len(starts)), "inspected", starts, player) for player in range(len(SEATS))]
     step, actions = batch.reset(options=starts), np.zeros(len(starts), np.int64)
-    while len(live := np.flatnonzero(step.action_mask.any(axis=1))):
-        observations, masks = step.observation[live], step.action_mask[live]
-        for row in np.flatnonzero(keep(observations) & (np.count_nonzero(masks, axis=1) > 1)):
-            if (key := int(digests(observations[row : row + 1])[0])) not in known:
-                known.add(key)
-                yield observations[row : row + 1], masks[row : row + 1] != 0
-        actions[live] = checked_actions(act(observations.copy(), masks.copy(), live), masks, "the agent")
+    while step.action_mask.any():
+        for player, act in enumerate(actors):
+            games = np.flatnonzero(step.action_mask.any(axis=1) & (step.player == player))
+            if not len(games):
+                continue
+            observations, masks = step.observation[games], step.action_mask[games]
+            chosen = checked_actions(act(observations.copy(), masks.copy(), ids[player][games]), masks, "the agent")
+            actions[games] = chosen
+            keys = digests(observations)
+            for row in np.flatnonzero(keep(observations) & (np.count_nonzero(masks, axis=1) > 1)):
+                if keys[row] not in known:
+                    known.add(keys[row])
+                    yield Part(observations[[row]], masks[[row]] != 0, chosen[[row]])
         step = batch.step(actions)
 
 
@@ -114,12 +131,13 @@ def inspect_policy(
 
     Returns:
         `positions`, each with the `seat`, `hand`, what he is `asked` and `knows`, and the chances of the `actions`;
-            how many `match`; `deals`, or `None` if all were listed; and `repeats`, if the chances are counted choices.
+            how many `match`; `deals`, or `None` if all were listed; `repeats`, if the chances are counted choices; and
+            the game's `options`.
 
     Raises:
         PiquetError: A filter names no card, seat or question of this game, or the agent cannot play it.
     """
-    config = Config.of(**options)
+    config = game_for([agent], options)
     config.require_two_players("inspecting a policy")
     cards, limit, deals = _cards_of(hand, config), check_int("limit", limit), check_int("deals", deals, 1, 100_000)
     keep = _keeper(
@@ -127,7 +145,11 @@ def inspect_policy(
     )
     require_game(agent := as_agent(agent, check_int("seed", seed), config=config), config)
     counted = not hasattr(agent, "probabilities")
-    policy: Policy = CheckedPolicy(Frequencies(agent, _REPEATS) if counted else agent, config)
+    # One that may remember can be shown only real games, so each position has the one choice that it made there.
+    repeats = 1 if may_remember(agent) else _REPEATS
+    require_one_policy(agent, config)
+    policy: Policy = CheckedPolicy(Frequencies(agent, repeats) if counted else agent, config, repeatable=not counted)
+    game = config.options()
     if listing := is_cheap(agent) and is_exact(config) and size_of(exact_config(config)).games <= _MOST_GAMES:
         parts, policy = (
             _listed(agent, config, keep, as_progress(progress)),
@@ -139,10 +161,13 @@ def inspect_policy(
         parts = _met(agent, config, keep, [_dealt(config, cards, elder, generator) for elder in seats])
     found: list[dict[str, Any]] = []
     matching = 0
-    for observations, masks in parts:
+    for observations, masks, actions in parts:
         matching += len(masks)
         if room := min(len(masks), limit - len(found) if limit else len(masks)):
-            chances = policy.policy(observations[:room], masks[:room])
+            if counted and repeats == 1 and actions is not None:
+                chances = certain(actions, masks.shape[1])
+            else:
+                chances = policy.policy(observations[:room], masks[:room])
             found += [_described(*each, config) for each in zip(observations, chances, strict=False)]
-    how = {"deals": None if listing else deals, "repeats": _REPEATS if counted else None}
+    how = {"deals": None if listing else deals, "repeats": repeats if counted else None, "options": game}
     return {"positions": found, "match": matching} | how

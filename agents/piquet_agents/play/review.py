@@ -10,6 +10,7 @@ from piquet_agents.evaluation.arena import students_t
 from piquet_agents.loading import load
 from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
+from piquet_agents.specs import shipped
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env._support.checks import check_int
 from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
@@ -93,7 +94,10 @@ def review(
     config = record.replay().config.but(discard="set", on_illegal="raise")
     config.require_two_players("a review")
     player, adviser = check_int("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
-    agent, analyst = load(adviser, seed, config=config), analyst_for(config, check_int("samples", samples, 2, 100_000))
+    agent, analyst = (
+        load(shipped(adviser), seed, config=config),
+        analyst_for(config, check_int("samples", samples, 2, 100_000)),
+    )
     name, places = name or names_in(record, config)[player], 3 if config.reward == "win" else 2
     decisions: list[dict[str, Any]] = []
     progress = as_progress(watch)

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.belief.hands import Belief
-from piquet_agents.loading import NAMED, load, split_spec
+from piquet_agents.loading import game_for, load
 from piquet_agents.play.advice import hidden_odds
 from piquet_agents.play.prompts import Option, options, prompt
+from piquet_agents.specs import NAMED, name_of, split_spec
 from piquet_env._support.checks import check_int, printable
 from piquet_env._support.files import check_writable, write_text
 from piquet_env.actions import FIRST_DISCARD, Action, action_name, discard_action, discard_sets
@@ -50,7 +51,7 @@ def latest_save() -> Path:
 
 
 def _runs_code(agent: str) -> bool:
-    name = split_spec(agent)[0]
+    name = name_of(split_spec(agent)[0])
     return bool(name) and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir())
 
 
@@ -69,7 +70,7 @@ class Session:
         check_writable(self.save, source=record)
         self._act = actor_of(load(self.agent_name, fold_in(seed_key(self.seed), 1) >> 32, config=config))
         self._writer = None if record is None else RecordWriter(record)
-        short = printable(Path(split_spec(self.agent_name)[0]).stem)
+        short = printable(Path(name_of(split_spec(self.agent_name)[0])).stem)
         self.names = ["You"] + [short if config.players == 2 else f"{short} {at}" for at in range(1, config.players)]
         if config.has_partners:
             self.names[2] = "partner"
@@ -85,8 +86,10 @@ class Session:
         **options: Any,
     ) -> "Session":
         if save is not None and Path(save).exists():
-            raise PiquetError(f"{save} exists: go on with --resume {save}, or name another file")
-        session = Session(Config.of(**options), agent, seed, None if save is None else Path(save), record)
+            raise PiquetError(f"{save} exists: go on with --resume {shlex.quote(str(save))}, or name another file")
+        session = Session(
+            game_for([agent] if agent else [], options), agent, seed, None if save is None else Path(save), record
+        )
         session._deal()
         return session
 

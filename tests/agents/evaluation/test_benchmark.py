@@ -1,5 +1,6 @@
 import importlib.metadata
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import pytest
 
 from helpers import FIXTURES
 from piquet_agents import ExactGame, baselines, benchmark, load
+from piquet_agents.base import draw
 from piquet_agents.evaluation.benchmark import PROTOCOL
 from piquet_agents.evaluation.reports.benchmark import html_report, ranking
+from piquet_cli.main import main
 from piquet_env import PiquetError
 
 
@@ -17,13 +20,13 @@ class OnlyTiny:
     """Like a network, it has an output for each of one pack's actions."""
 
     def __init__(self, tilt):
-        self.weights = np.arange(1, 78) ** tilt
+        self.weights, self.generator = np.arange(1, 78) ** tilt, np.random.default_rng(0)
 
     def probabilities(self, observations, masks):
         return masks * self.weights / (masks * self.weights).sum(axis=1, keepdims=True)
 
     def act(self, observations, masks):
-        return self.probabilities(observations, masks).argmax(axis=1)
+        return draw(self.probabilities(observations, masks), self.generator.integers(2**63, size=len(masks)))
 
 
 def test_seeds_are_one_entry_and_are_measured_exactly_on_the_packs_that_they_fit():
@@ -44,11 +47,12 @@ def test_seeds_are_one_entry_and_are_measured_exactly_on_the_packs_that_they_fit
     assert "<b>" not in page and "The full pack</h2><p>Skipped: " in page
 
 
-def test_a_referees_seed_is_recorded_and_an_empty_cell_says_why(piquet, monkeypatch):
+def test_a_fresh_seed_is_drawn_and_recorded_and_an_empty_cell_says_why(piquet, monkeypatch):
     monkeypatch.setitem(PROTOCOL, "deals", 20)
     words = "benchmark", "heuristic", "--packs", "full", "--no-bound", "--overwrite"
-    results = [piquet(*words, *seed, "--json") for seed in ((), ("--seed", 7), ("--seed", 7))]
-    assert [each["seed"] for each in results] == [PROTOCOL["seed"], 7, 7]
+    results = [piquet(*words, "--json") for _ in range(2)]
+    results.append(piquet(*words, "--seed", results[1]["seed"], "--json"))
+    assert results[0]["seed"] != results[1]["seed"] == results[2]["seed"]
     assert results[0]["packs"] != results[1]["packs"] == results[2]["packs"]
     said = piquet(*words)
     assert "heuristic (this run)" in said and "Not measured: the responder was turned off." in said
@@ -76,7 +80,7 @@ def test_the_shipped_baselines_are_what_the_protocol_gives():
 
 def test_a_stored_result_can_stand_in_a_report():
     stored = json.loads((FIXTURES / "benchmark-2.json").read_text())
-    assert stored["protocol"] == PROTOCOL
+    assert stored["protocol"] == PROTOCOL | {"seed": stored["seed"]}
     assert "<td>1.825" in html_report(stored, [])
 
 
@@ -108,3 +112,38 @@ def test_the_report_is_one_page_that_keeps_names_as_text_and_is_not_overwritten(
     assert {source for _, source in tags} == {"data:"}
     assert "script" not in dict(tags)
     assert "--overwrite" in piquet("benchmark", "random", "--packs", "tiny", fails=True)
+
+
+def test_two_benchmarks_into_one_folder_are_both_kept(piquet, monkeypatch):
+    def with_another_meanwhile(*arguments, **named):
+        monkeypatch.setattr("piquet_cli.benchmark.benchmark", benchmark)
+        assert main("benchmark random --packs tiny".split()) == 0
+        return benchmark(*arguments, **named)
+
+    monkeypatch.setattr("piquet_cli.benchmark.benchmark", with_another_meanwhile)
+    assert "benchmark-2.json" in piquet("benchmark", "heuristic", "--packs", "tiny")
+    names = {path.name: json.loads(path.read_text())["name"] for path in Path("benchmark").glob("*.json")}
+    assert names == {"benchmark.json": "random", "benchmark-2.json": "heuristic"}
+
+
+def test_a_result_that_cannot_be_saved_is_kept_elsewhere(piquet, monkeypatch):
+    def full(*ignored):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("piquet_cli.benchmark.write_text", full)
+    monkeypatch.setattr("tempfile.tempdir", str(Path.cwd()))
+    said = piquet("benchmark", "heuristic", "--packs", "tiny", fails=True)
+    assert json.loads(Path(re.search("the result is in (.*)", said)[1]).read_text())["name"] == "heuristic"
+    assert not list(Path("benchmark").iterdir())
+
+
+@pytest.mark.parametrize(("error", "key"), [(RuntimeError("tired"), "failed"), (KeyboardInterrupt(), "interrupted")])
+def test_the_packs_that_are_done_are_kept_when_a_later_one_fails(error, key):
+    def tiring(observations, masks):
+        if len(masks) > 100:
+            raise error
+        return masks.argmax(axis=1)
+
+    result = benchmark({"tiny": "heuristic", "full": tiring})
+    assert list(result["packs"]) == ["tiny"]
+    assert result[key]

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from helpers import ask, view, walk
-from piquet_agents import AgentFailure, Estimate, ExactGame, Processes, exploit, load, sample_states
+from piquet_agents import AgentFailure, Entrant, Estimate, ExactGame, Processes, exploit, load, sample_states
+from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor, Oracle, by_sets, together
+from piquet_agents.evaluation.responder.oracles import Actor, Oracle, together
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
 from piquet_agents.evaluation.responder.referee import score
 from piquet_agents.evaluation.responder.tree import Rows, search
@@ -41,7 +42,10 @@ def test_on_the_tiny_pack_it_is_the_exact_best_response(name, rules):
 def test_its_intervals_cover_the_true_value_as_often_as_they_claim():
     game = ExactGame(pack="tiny")
     responder, target = responder_to(agent := mixed_table(game), pack="tiny")
-    found = score(responder, actor := Actor(target), actor, 1, range(50 * 30))
+    actor = Actor(agent, target.config)
+    found = score(
+        Entrant("responder", responder), [Entrant("target", actor.player)] * 2, actor, False, 1, range(50 * 30)
+    )
     samples, truth = (found.won - found.luck).mean(axis=1), game.evaluate(agent).exploitability
     assert 43 <= sum(abs(mean - truth) <= ci95 for mean, ci95 in map(Estimate.of, samples.reshape(50, 30)))
     luck = Estimate.of(found.luck.mean(axis=1))
@@ -217,7 +221,8 @@ def test_a_faulty_target_is_named_with_the_position(fault):
         ("--responder search --match hundred", "--responder ppo"),
         ("--responder search --steps 5", "--steps is for"),
         ("--responder search --variant voleur", "two-player"),
-        ("--steps 5 --samples 4", "--samples is for"),
+        ("--responder ppo --samples 4", "--samples is for"),
+        ("--steps 5", "--steps is for --responder ppo"),
         ("--exact --responder ppo --pack tiny", "no --responder"),
         ("--samples 0", "samples must be"),
         ("--deals 0", "deals must be"),
@@ -227,6 +232,16 @@ def test_a_mistake_is_one_line(piquet, words, said):
     assert said in piquet("exploit", "random", *words.split(), fails=True)
 
 
-@pytest.mark.parametrize("words", ["--steps 1", "--reward win --minutes 1e-6", "--pack tiny --bound --minutes 1e-6"])
-def test_steps_wins_and_a_bound_on_a_reduced_pack_still_mean_ppo(piquet, words):
-    assert piquet("exploit", "random", *words.split(), "--deals", 2, "--json")["responder"] == "ppo"
+@pytest.mark.parametrize(
+    ("words", "responder"),
+    [
+        ("--bound --processes 1", "search"),
+        ("--bound --reward win --steps 1", "ppo"),
+        ("--bound --match hundred --steps 1", "ppo"),
+        ("--responder ppo --steps 1", "ppo"),
+    ],
+)
+def test_search_is_the_responder_wherever_it_works(piquet, words, responder):
+    assert (
+        piquet("exploit", "random", "--pack", "tiny", *words.split(), "--deals", 2, "--json")["responder"] == responder
+    )

@@ -1,8 +1,10 @@
 """What the algorithms that train a network share."""
 
+import copy
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +14,19 @@ import torch
 from piquet_agents.base import Policy
 from piquet_agents.storage import Tensors
 from piquet_agents.workers import Workers
+from piquet_env._support.memory import require_memory
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_train.networks.contract import Network
 from piquet_train.networks.devices import torch_threads
 from piquet_train.optimizers import scheduled
 from piquet_train.rollout import Rollout, joined
-from piquet_train.rows import Record, minibatches, rows_of
+from piquet_train.rows import Record, bytes_in, minibatches, rows_of
 from piquet_train.settings import NetworkSettings
 from piquet_train.trainer import Composite, Figures, Stateful, Trainer
+
+BYTES_A_FORWARD_PASS = 8000  # for one row of a small network, roughly
+_SURELY_FITS, _PROBED = 4096, 64  # games in a rollout
 
 
 def _for_workers(value: Any) -> Any:
@@ -56,6 +62,16 @@ class NetworkTrainer(Trainer):
             return rollout.decisions, {}
         figures = self.learn(rollout, np.random.default_rng(self.seed_for(iteration)), progress)
         return rollout.decisions, figures | {"env_share": rollout.env_seconds / (time.perf_counter() - started)}
+
+    def require_memory(self) -> None:
+        games = getattr(self.settings, "games", 0)
+        if games <= _SURELY_FITS:
+            return
+        probe = copy.copy(self)
+        probe.settings, probe.workers = replace(self.settings, games=_PROBED, chunks=1), Workers()
+        rollout = 2 * bytes_in(probe.collect(0, 0.0)) / _PROBED  # it is built in parts, which are then joined
+        forward_pass = 16 * self.config.num_actions + BYTES_A_FORWARD_PASS
+        require_memory(games * (rollout + forward_pass), f"a rollout of {games:,} games", "use fewer games")
 
     def roll(self, job: Callable[..., Rollout], iteration: int, *shared: Any) -> Rollout:
         """`job(config, seed, slots, *shared)` plays some of the iteration's games, here or on a worker."""

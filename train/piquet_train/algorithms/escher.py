@@ -23,7 +23,7 @@ from piquet_env._support.memory import require_memory
 from piquet_env.config import Config
 from piquet_env.engine.drive import state_many
 from piquet_train import losses
-from piquet_train.algorithms.base import NetworkTrainer
+from piquet_train.algorithms.base import BYTES_A_FORWARD_PASS, NetworkTrainer
 from piquet_train.buffers import Buffer
 from piquet_train.networks.building import new_network
 from piquet_train.networks.contract import Network
@@ -111,6 +111,7 @@ class ESCHER(NetworkTrainer):
     def __init__(self, settings: Settings, config: Config, workers: Workers):
         super().__init__(settings, config, workers)
         require_memory(4 * settings.reservoir * (250 + 3 * self.config.num_actions), "ESCHER", "shrink its reservoir")
+        require_memory(settings.minibatch * BYTES_A_FORWARD_PASS, "a minibatch", "make it smaller")
         self.network = new_network(settings, self.config)
         self.regrets = new_network(settings, self.config, 1)  # its logits are regrets
         with seeded(settings.seed, 2):

@@ -15,7 +15,7 @@ from piquet_agents.workers import Workers
 from piquet_env._support.memory import require_memory
 from piquet_env.config import Config
 from piquet_train import losses
-from piquet_train.algorithms.base import NetworkTrainer
+from piquet_train.algorithms.base import BYTES_A_FORWARD_PASS, NetworkTrainer
 from piquet_train.buffers import Buffer
 from piquet_train.networks.building import new_network
 from piquet_train.networks.contract import Network
@@ -99,6 +99,7 @@ class NFSP(NetworkTrainer):
     def __init__(self, settings: Settings, config: Config, workers: Workers):
         super().__init__(settings, config, workers)
         require_memory(2 * _BYTES_A_ROW * (2 * settings.replay + settings.reservoir), "NFSP", "shrink its memories")
+        require_memory(settings.minibatch * BYTES_A_FORWARD_PASS, "a minibatch", "make it smaller")
         self.network = new_network(settings, self.config)
         self.response = new_network(settings, self.config, 1)  # its logits are action values
         self.optimizer = Optimizer(self.network, settings.gradient_clip)

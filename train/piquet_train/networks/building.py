@@ -4,6 +4,7 @@ from piquet_agents.neural import judge
 from piquet_agents.storage import read_tensors, trained_for
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
+from piquet_train.networks import NETWORK_FILES
 from piquet_train.networks.contract import Network
 from piquet_train.networks.devices import device_named, seeded
 from piquet_train.networks.plain import PlainNetwork
@@ -13,7 +14,7 @@ from piquet_train.settings import NetworkSettings
 
 def _start_from(network: Network, path: str) -> None:
     plain = isinstance(network.module, PlainNetwork)
-    header, weights = read_tensors(path, "weights", "plain weights")
+    header, weights = read_tensors(path, *NETWORK_FILES)
     trained = trained_for(path, header, network.config)
     if plain != (header["format"] == "plain weights"):
         raise PiquetError(f"{path} is a network of the {'open' if plain else 'plain'} track: set track to that")

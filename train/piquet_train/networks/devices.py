@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from piquet_agents.storage import Tensors
-from piquet_agents.threads import cores
 from piquet_env.errors import PiquetError
 
 
@@ -58,9 +57,9 @@ def compute_dtype(device: torch.device) -> torch.dtype:
 
 @contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
-    """0 is one a core."""
+    """0 leaves torch as it is, which is one a core unless the user has said otherwise."""
     before = torch.get_num_threads()
-    torch.set_num_threads(threads or cores())
+    torch.set_num_threads(threads or before)
     try:
         yield
     finally:

@@ -3,9 +3,11 @@
 from os import PathLike
 from typing import Any
 
-from piquet_agents.evaluation.reports.plots import interval_bars, new_figure, save_figure
+from piquet_agents.evaluation.reports.plots import interval_bars, label, new_figure, save_figure
 from piquet_agents.evaluation.reports.tables import csv_text
 from piquet_env._support.files import write_text
+from piquet_env.config import Config
+from piquet_env.text.games import game_name
 
 
 def write_csv(report: dict[str, Any], path: str | PathLike) -> None:
@@ -17,7 +19,7 @@ def write_csv(report: dict[str, Any], path: str | PathLike) -> None:
         row |= {"rating_ci95": agent["rating"]["ci95"], "ms_per_decision": agent["ms_per_decision"]}
         for seat, events in agent["rates"].items():
             row |= {f"{seat.replace(' ', '_')}_{event}": rate for event, rate in events.items()}
-        rows.append(row | {"version": report["piquet_arena"]})
+        rows.append(row | {"version": report["piquet_arena"], "game": game_name(Config.of(**report["options"]))})
     write_text(path, csv_text(rows))
 
 
@@ -26,4 +28,5 @@ def ratings_plot(report: dict[str, Any], path: str | PathLike) -> None:
     figure, (axes,) = new_figure(width=7, height=1.4 + 0.45 * len(agents))
     title = f"rating, with its 95% interval over {report['deals']:,} duplicate games"
     interval_bars(axes, {agent["name"]: (agent["rating"]["mean"], agent["rating"]["ci95"]) for agent in agents}, title)
+    axes.set_title(label(game_name(Config.of(**report["options"])), 80), fontsize=10)
     save_figure(figure, path)

@@ -57,12 +57,12 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
 
 
 def explanation(result: dict[str, Any]) -> str:
-    whose = "the public one" if result["seed"] == PROTOCOL["seed"] else "a referee's own"
     return (
-        "Points a deal, averaged over the two seats. With several seeds, ± is Student's 95% interval over them. With "
+        f"Points a deal under {result['protocol']['rules']} rules, averaged over the two seats. "
+        "With several seeds, ± is Student's 95% interval over them. With "
         "one, it is the interval over the deals played, and a figure without it is exact unless marked. Exploitability "
         "is what a best response wins; “at least” is what a searching response won. Rows whose intervals overlap may "
-        f"be in the wrong order. The deals' seed was {result['seed']}, {whose}."
+        f"be in the wrong order. The deals' seed was {result['seed']}."
     )
 
 
@@ -75,6 +75,7 @@ def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
             interval_bars(axes, ranked.bars, ranked.ranked_by, 48)
             notes = "<p>" + "<br>".join(map(text, ranked.notes))
             parts += [f"<h2>The {pack} pack</h2>", table(ranked.rows, ranked.own), notes, "<p>" + image(figure)]
-        elif pack in result["skipped"]:
-            parts.append(f"<h2>The {pack} pack</h2><p>Skipped: {text(result['skipped'][pack])}")
+        for kind in ("skipped", "failed"):
+            if pack in result.get(kind, ()):
+                parts.append(f"<h2>The {pack} pack</h2><p>{kind.capitalize()}: {text(result[kind][pack])}")
     return page(result, parts)

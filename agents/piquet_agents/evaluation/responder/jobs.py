@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import Policy
-from piquet_agents.evaluation.games import Entrant, play_games
+from piquet_agents.evaluation.checked_policy import BySets, Drawing, by_sets
+from piquet_agents.evaluation.games import Entrant, dealt_games, moves_in, play_games
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor, by_sets
-from piquet_agents.evaluation.responder.referee import Scored, dealt_games, moves_in, score
-from piquet_agents.loading import as_agent, load
+from piquet_agents.evaluation.responder.oracles import Actor
+from piquet_agents.evaluation.responder.referee import Scored, score
+from piquet_agents.isolation import Supply, is_stateless
+from piquet_agents.loading import load
 from piquet_agents.positions import shown_to_movers
+from piquet_agents.specs import shipped
 from piquet_env.config import Config
 
 SEARCH, ITSELF = "search", "itself"
@@ -41,35 +44,56 @@ class Candidate(NamedTuple):
 
 
 @lru_cache(maxsize=1)
-def _target(match: Match) -> tuple[Policy, Policy]:
-    """The target, and what is asked in its place."""
-    target = by_sets(as_agent(match.target, match.seed, config=match.config), match.config)
-    return target, target if match.model is None else by_sets(match.model, target.config)
+def _supply(match: Match) -> Supply:
+    return Supply(match.target, match.seed, match.config)
+
+
+@lru_cache(maxsize=8)
+def _players(match: Match, use: Candidate | None) -> list[Entrant]:
+    """The target for real games, a copy for each seat."""
+    return [Entrant("the target", BySets(_supply(match).take(), match.config)) for _ in range(2)]
 
 
 @lru_cache(maxsize=1)
-def _responder(match: Match, who: Candidate) -> Any:
-    model = _target(match)[1]
+def _model(match: Match) -> tuple[Policy, Actor]:
+    """What is asked about imagined games: for its probabilities, and for its moves."""
+    if match.model is not None:
+        config = match.config.but(discard="set")
+        return by_sets(match.model, config), Actor(match.model, config)
+    agent = _supply(match).take()
+    mover = agent if is_stateless(agent) else Drawing(agent, match.config)
+    return by_sets(agent, match.config), Actor(mover, match.config)
+
+
+@lru_cache(maxsize=1)
+def _responder(match: Match, who: Candidate) -> Entrant:
+    model, name = _model(match)[0], f"the responder ({who.responder})"
     if who.responder != SEARCH:
-        return load(who.responder, match.seed + 1, config=model.config)
-    guide = model if who.guide == ITSELF else by_sets(load(who.guide, config=model.config), model.config)
-    return Responder(model, guide, match.seed + 1, match.samples, match.endings)
+        return Entrant(name, load(shipped(who.responder), match.seed + 1, config=model.config))
+    guide = model if who.guide == ITSELF else by_sets(load(shipped(who.guide), config=model.config), model.config)
+    return Entrant(name, Responder(model, guide, match.seed + 1, match.samples, match.endings))
 
 
 def forget() -> None:
-    _target.cache_clear()
-    _responder.cache_clear()
+    for each in (_supply, _players, _model, _responder):
+        each.cache_clear()
 
 
 def scored(match: Match, who: Candidate, seed: int, deals: range) -> Scored:
-    target, model = _target(match)
-    real = Actor(target)
-    return score(_responder(match, who), real, real if model is target else Actor(model), seed, deals)
+    return score(_responder(match, who), _players(match, who), _model(match)[1], match.model is not None, seed, deals)
 
 
-def self_play(match: Match, seed: int, deals: range) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The observations, masks and actions of the target's unforced decisions against itself."""
-    target = Actor(_target(match)[0])
-    played = play_games([Entrant("the target", target)] * 2, target.config, seed, deals)
-    moves = moves_in(dealt_games(target.config, seed, deals), played.actions)
-    return *shown_to_movers(moves.games, target.config), moves.actions
+class Watched(NamedTuple):
+    """Unforced decisions of the target's."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    actions: np.ndarray
+    games: np.ndarray
+
+
+def self_play(match: Match, seed: int, deals: range) -> Watched:
+    config = match.config.but(discard="set")
+    played = play_games(_players(match, None), config, seed, deals)
+    moves = moves_in(dealt_games(config, seed, deals), played.actions)
+    return Watched(*shown_to_movers(moves.games, config), moves.actions, deals.start + moves.row)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from piquet_agents.base import Policy, digests
-from piquet_agents.discard_modes import CardsFromSets, SetsFromCards
-from piquet_agents.evaluation.checked_policy import CheckedPolicy
+from piquet_agents.discard_modes import SetsFromCards
+from piquet_agents.evaluation.checked_policy import BySets
 from piquet_agents.heuristic import HeuristicAgent
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.features import featurize
@@ -65,20 +65,6 @@ def _chance_of(answers: Answers, actions: np.ndarray, out: np.ndarray) -> None:
             out[row] += answers.chances[place] if answers.actions[place] == actions[row] else 0.0
 
 
-class _BySets(SetsFromCards):
-    def key_for_pick(self, keys: np.ndarray, pick: int) -> np.ndarray:
-        return keys  # they are game ids
-
-
-def by_sets(agent: AgentLike, config: Config) -> Policy:
-    """An agent that plays under `config`, checked, and asked for whole discards. Its `choose` takes game ids."""
-    if config.discard == "set":
-        return CheckedPolicy(agent, config)
-    if type(agent) is CardsFromSets:
-        return CheckedPolicy(agent.inner, config.but(discard="set"))
-    return _BySets(CheckedPolicy(agent, config), config.but(discard="set"))
-
-
 class Oracle:
     """An agent's probabilities. Positions that it cannot tell apart are asked once.
 
@@ -120,18 +106,18 @@ class Oracle:
 
 
 class Actor(Oracle):
-    """What an agent really does, as if it were certain. A game's `episode` is its number, from which its ids come."""
+    """What an agent that keeps no notes does, as if it were certain. Its ids come from a game's `episode`."""
 
-    def __init__(self, agent: Policy):
-        self.config, self.agent = agent.config, agent
-
-    def act(self, observations: np.ndarray, action_masks: np.ndarray, game_ids: np.ndarray) -> np.ndarray:
-        return self.agent.choose(observations, action_masks != 0, game_ids)
+    def __init__(self, agent: AgentLike, config: Config):
+        self.player = BySets(agent, config)
+        self.config = self.player.config
 
     def ask(self, games: np.ndarray) -> Answers:
         ids = 4 * games["episode"].astype(np.int64) + games["turn"]  # as `play_games` gives them
         parts = [slice(at, at + 2048) for at in range(0, len(games), 2048)]
-        actions = np.concatenate([self.act(*shown_to_movers(games[part], self.config), ids[part]) for part in parts])
+        actions = np.concatenate(
+            [self.player.act(*shown_to_movers(games[part], self.config), ids[part]) for part in parts]
+        )
         return Answers(np.arange(len(games)), np.arange(len(games) + 1), actions.astype(np.int64), np.ones(len(games)))
 
 

@@ -14,29 +14,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import digest
-from piquet_agents.evaluation.games import Entrant, play_games
+from piquet_agents.evaluation.games import Entrant, Moves, dealt_games, moves_in, play_games
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.oracles import Actor, Asking, together
 from piquet_agents.evaluation.responder.posterior import Posterior, deals_around, followed
 from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_move, points_of
-from piquet_agents.positions import joined, move_all, shown_to_movers
-from piquet_env.batch import BatchEnv
-from piquet_env.config import Config
+from piquet_agents.positions import shown_to_movers
 from piquet_env.engine.chance import fold_in, seed_key
-from piquet_env.engine.drive import count_many
 from piquet_env.engine.state import EXCHANGE, PLAY
 
 PHASES = ("discards", "calls", "cards")
 _REDEALS = 48
-
-
-class Moves(NamedTuple):
-    """Unforced decisions, in the order played."""
-
-    games: np.ndarray  # as they stood
-    actions: np.ndarray
-    row: np.ndarray  # which game of the batch
-    number: np.ndarray  # how many actions came before
 
 
 class Leak(NamedTuple):
@@ -60,24 +48,6 @@ class Scored(NamedTuple):
     usual: np.ndarray  # what the target wins there from itself
     gains: np.ndarray  # also by phase
     leaks: list[Leak]
-
-
-def dealt_games(config: Config, seed: int, deals: range) -> np.ndarray:
-    batch = BatchEnv(len(deals), seed, copy=False, first_slot=deals.start, config=config)
-    batch.reset()
-    batch.games["episode"] = deals
-    return batch.games
-
-
-def moves_in(dealt: np.ndarray, actions: np.ndarray, seat: int | None = None) -> Moves:
-    """Of one seat, or of both. `actions` are `play_games`'s."""
-    games, counts, found = dealt.copy(), np.empty(len(dealt), np.int64), []
-    for number, column in enumerate(np.ascontiguousarray(actions.T)):
-        count_many(games, counts)
-        rows = np.flatnonzero((counts > 1) & (column >= 0) & ((games["turn"] == seat) | (seat is None)))
-        found.append((games.take(rows), column[rows], rows, np.full(len(rows), number)))
-        move_all(games, column, False)
-    return Moves(*map(joined, zip(*found, strict=True)))
 
 
 def _finished(games: np.ndarray, actions: Any, seat: int, actor: Actor) -> Asking[np.ndarray]:
@@ -104,31 +74,35 @@ def _on_other_deals(moves: Moves, at: int, instead: int, actor: Actor, key: int)
     return float(differences.mean()) if len(differences) else np.nan
 
 
-def score(responder: Any, target: Actor, model: Actor, seed: int, deals: range) -> Scored:
-    """`model` is the target itself or, if that is too slow, an imitation, which cannot give a control variate."""
-    config, dealt = target.config, dealt_games(target.config, seed, deals)
+def score(responder: Entrant, targets: list[Entrant], model: Actor, imitated: bool, seed: int, deals: range) -> Scored:
+    """`targets` has the target for each of the responder's seats, and plays the real games alone.
+
+    `model` plays those that are imagined. If it is only an imitation, it cannot give a control variate.
+    """
+    config, dealt = model.config, dealt_games(model.config, seed, deals)
     (won, luck), gains, leaks = np.zeros((2, len(deals), 2)), np.zeros((len(deals), 2, len(PHASES))), []
     for seat in range(2):
-        lineup = [Entrant("the responder", responder), Entrant("the target", target)]
-        played = play_games(lineup[:: 1 - 2 * seat], config, seed, deals)
+        lineup = [targets[seat]] * 2
+        lineup[seat] = responder
+        played = play_games(lineup, config, seed, deals)
         won[:, seat], moves = played.returns[:, seat], moves_in(dealt, played.actions, seat)
         instead = model.ask(moves.games).actions if len(moves.games) else moves.actions
         differing = np.flatnonzero(instead != moves.actions)
         games = moves.games.take(differing)
         (differences,) = together([_difference(games, moves.actions[differing], instead[differing], seat, model)])
         phases = np.select([games["phase"] == EXCHANGE, games["phase"] == PLAY], [0, 2], 1)
-        if model is target:
+        if not imitated:
             discards = np.flatnonzero(phases == 0)
             keys = [fold_in(fold_in(seed_key(seed), 2 + seat), deals[moves.row[at]]) for at in differing[discards]]
             jobs = zip(differing[discards], keys, strict=True)
-            means = np.array(together([_on_other_deals(moves, at, instead[at], target, key) for at, key in jobs]))
+            means = np.array(together([_on_other_deals(moves, at, instead[at], model, key) for at, key in jobs]))
             control = np.nan_to_num(differences[discards] - means)
             luck[moves.row[differing[discards]], seat] = control
             differences[discards] -= control
         np.add.at(gains[:, seat], (moves.row[differing], phases), differences)
         expected, shown = np.full(len(games), np.nan), shown_to_movers(games, config)
-        if isinstance(responder, Responder):
-            expected[:] = [each.gain * config.stake for each in responder.decisions(*shown)]
+        if isinstance(responder.agent, Responder):
+            expected[:] = [each.gain * config.stake for each in responder.agent.decisions(*shown)]
         for place, at in enumerate(differing):
             actions = played.actions[moves.row[at]]
             about = deals[moves.row[at]], seat, int(moves.number[at]), int(instead[at]), actions[actions >= 0].tolist()
