@@ -14,7 +14,7 @@ from common import IMAGES
 
 from piquet_agents.evaluation.curves import CURVE_FILE, SHIPPED, Curve, read_curves, shipped_curves
 from piquet_agents.evaluation.entries import panels
-from piquet_agents.evaluation.reports.curves import drawn
+from piquet_agents.evaluation.reports.curves import Look, drawn
 from piquet_agents.evaluation.reports.plots import save_figure
 from piquet_agents.evaluation.reports.tables import markdown
 from piquet_env._support.files import write_text
@@ -37,7 +37,7 @@ def main(folder: Path) -> None:
         write_text(SHIPPED / f"{group}.json", "[\n" + ",\n".join(lines) + "\n]\n")
     for panel in (found := panels()):
         print(markdown(panel.title, panel.rows()))
-    save_figure(drawn(found), IMAGES / "learners.png")
+    save_figure(drawn(found, Look(every_track=True)), IMAGES / "learners.png")
     print("Missing:", *[name for name in names if name not in curves] or ["none"])
 
 

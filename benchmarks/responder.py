@@ -9,8 +9,8 @@ from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, expl
 from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
+from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor
 from piquet_agents.evaluation.responder.referee import score
 from piquet_env import Config
 from piquet_train import imitate

@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--csv", metavar="FILE", help="write a row for each pair")
     parser.add_argument("--plot", metavar="FILE", help="draw the ratings: .png, .svg or .pdf")
     parser.add_argument("--record", metavar="FILE", help="add every game to this file")
+    parser.add_argument("--record-probabilities", action="store_true", help="with the chance of each action")
     add_seed(parser)
     add_json(parser)
     add_workers(parser)
@@ -75,6 +76,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
             workers,
             arguments.record,
             progress,
+            arguments.record_probabilities,
             **options_of(arguments),
         ).report()
     if not arguments.json:

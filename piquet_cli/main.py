@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext, redirect_stdout
@@ -16,17 +17,18 @@ from typing import Any, NoReturn
 from piquet_env._support.checks import printable, unknown
 from piquet_env._support.memory import keep_freed_memory
 from piquet_env._support.version import __version__
-from piquet_env.errors import PiquetError
+from piquet_env.errors import PiquetError, UserCodeError
 
 COMMANDS = {
     "train": "train an agent by self-play or CFR",
     "sweep": "train algorithms, settings and seeds from one file",
+    "tune": "search for an algorithm's settings, as the baselines' were searched",
     "compare": "draw runs beside the shipped baselines, and make their table",
     "arena": "play agents against each other on duplicate deals",
     "exploit": "measure how much a best response wins from an agent",
     "benchmark": "run the fixed protocol, and write a JSON file and an HTML report",
     "inspect": "print a policy in words",
-    "export": "write a reduced pack's game for other solvers",
+    "export": "write a reduced pack's game for other solvers, or a network as ONNX",
     "advise": "the best discard, call or card, and the odds of each hidden card",
     "play": "play against an agent, in the terminal or a browser",
     "replay": "check recorded games, and show one as text, a GIF or a web page",
@@ -69,6 +71,13 @@ def _tell(kind: str, message: object) -> None:
     print(f"piquet: {kind}: {printable(message)}", file=sys.stderr)
 
 
+def _show_users_frames(error: BaseException) -> None:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith(("piquet_", "contextlib", "importlib")):
+        frames = frames.tb_next
+    traceback.print_exception(type(error), error, frames)
+
+
 def _as_ctrl_c(number: int, frame: Any) -> None:
     handler = signal.getsignal(signal.SIGINT)
     (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
@@ -100,6 +109,8 @@ def main(words: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (PiquetError, OSError, MemoryError) as error:
+        if isinstance(error, UserCodeError):
+            _show_users_frames(error.__cause__ or error)
         _tell("error", str(error) or "out of memory")
         return 2
     except KeyboardInterrupt:

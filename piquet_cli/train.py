@@ -1,59 +1,31 @@
 """`piquet train`"""
 
 import argparse
-import inspect
 import shlex
 import sys
 import time
-from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate
 from piquet_cli.arena import show
-from piquet_cli.shared import add_json, add_options, number, options_of, progress_bar
+from piquet_cli.settings import add_algorithms, settings_of
+from piquet_cli.shared import options_of, progress_bar
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import spec_of
 from piquet_env.text.games import game_name
-from piquet_train.algorithms import SHIPPED, algorithm_named
 from piquet_train.run import train
-from piquet_train.trainer import Trainer
 
 
-def _flag_for(setting: Field) -> dict[str, Any]:
-    """The keywords of `add_argument`."""
-    summary = setting.metadata["help"]
-    if setting.type is str and setting.metadata["limits"]:
-        summary += f": {', '.join(setting.metadata['limits'])}"
-    if setting.default:
-        summary += f" (default {setting.default})"
-    if setting.type is bool:
-        return {"help": summary, "action": argparse.BooleanOptionalAction}
-    if setting.name == "opponent":
-        return {"help": summary, "action": "append", "metavar": "AGENT"}
-    return {"help": summary, "type": number if setting.type is int else setting.type, "metavar": "X"}
-
-
-def _add_algorithm(algorithms: Any, name: str, kind: type[Trainer]) -> None:
-    summary = (inspect.getdoc(kind) or name).splitlines()[0]
-    parser = algorithms.add_parser(name, help=summary, description=summary)
+def _add_own(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run's folder (default: a new one under runs/)")
     parser.add_argument("--config", metavar="FILE", help="a TOML file of settings, which flags override")
     parser.add_argument("--resume", action="store_true", help="go on from the checkpoint in --out")
-    add_json(parser)
-    group = parser.add_argument_group("settings")
-    for setting in fields(kind.Settings):
-        group.add_argument(f"--{setting.name.replace('_', '-')}", **_flag_for(setting))
-    add_options(parser)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    algorithms = parser.add_subparsers(dest="algorithm", required=True, metavar="ALGORITHM")
-    named = parser.get_default("words")[1:2]
-    # Only the list of them all needs every algorithm to be imported.
-    for name in named if named and not named[0].startswith("-") else SHIPPED:
-        _add_algorithm(algorithms, name, algorithm_named(name))
+    add_algorithms(parser, _add_own)
 
 
 def _show(report: dict[str, Any], out: str) -> None:
@@ -78,11 +50,8 @@ def _show(report: dict[str, Any], out: str) -> None:
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.resume and arguments.out is None:
         raise PiquetError("--resume needs --out, the folder of the run")
-    out = arguments.out or f"runs/{arguments.algorithm}-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = [setting.name for setting in fields(algorithm_named(arguments.algorithm).Settings)]
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    if len(given.get("opponent", ())) == 1:  # a repeated flag is a pool
-        given["opponent"] = given["opponent"][0]
+    out = arguments.out or f"runs/{arguments.algorithm.replace(':', '-')}-{time.strftime('%Y%m%d-%H%M%S')}"
+    given = settings_of(arguments)
     with progress_bar(arguments.algorithm) as progress:
         environment = options_of(arguments)
         report = train(

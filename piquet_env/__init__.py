@@ -18,6 +18,7 @@ from piquet_env.parallel import PiquetParallelEnv
 from piquet_env.record import Record, RecordError, read_records
 from piquet_env.rules import Rules
 from piquet_env.state import State
+from piquet_env.tokens import history
 from piquet_env.view import View
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "cards_in",
     "cards_text",
     "discard_action",
+    "history",
     "iter_arrays",
     "load_arrays",
     "parse_action",

@@ -242,6 +242,11 @@ class Config:
         return len(self.observation_highs)
 
     @property
+    def token_sizes(self) -> tuple[int, ...]:
+        """How many values each field of a token of `history` can take, for an embedding."""
+        return tuple(field.high + 1 for field in layout.TOKEN_FIELDS)
+
+    @property
     def state_highs(self) -> np.ndarray:
         """The greatest value of each entry of `state()`."""
         stock = np.full(32, 8, np.int8)

@@ -36,5 +36,9 @@ class Diverged(PiquetError, FloatingPointError):
         return f"{self.args[0]} has diverged: it is NaN, infinite or huge"
 
 
+class UserCodeError(PiquetError):
+    """A user's own code raised. The cause is its exception, whose traceback the command shows."""
+
+
 class MissingExtra(PiquetError, ImportError):
     """An optional dependency is not installed."""

@@ -1,10 +1,12 @@
 """What many tests share: ways to set a game up and to play it."""
 
+import itertools
 import random
 from pathlib import Path
 
 import numpy as np
 from hypothesis import strategies as st
+from safetensors.numpy import load_file
 
 from piquet_agents import load
 from piquet_env import Config, State, View, cards_text, parse_action, parse_cards
@@ -105,3 +107,27 @@ def random_actions(masks, generator):
 
 def same(first, second):
     return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+def same_agent(first, second):
+    ours, theirs = (load_file(Path(folder, "agent.safetensors")) for folder in (first, second))
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*")}
+
+
+class Crash(Exception):
+    pass
+
+
+def crash_after(calls):
+    """A `watch` that ends a run as a kill would, once it has saved so many iterations."""
+    count = itertools.count(1)
+
+    def watch(done, status):
+        if next(count) == calls:
+            raise Crash
+
+    return watch

@@ -23,6 +23,7 @@ BRIEFLY = {
     "review": "--samples 4",
     "warm": "",
     "sweep": "--list",
+    "tune": "--trials 1 --steps 1 --pack tiny",
     "compare": "",
     "inspect": "--deals 2",
     "export": "",

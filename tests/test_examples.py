@@ -47,3 +47,23 @@ def test_an_own_algorithm_learns_and_is_set_beside_the_baselines():
 def test_ppo_in_jax_learns():
     before, after = map(float, re.findall(r"exploitability ([\d.]+)", output_of("jax_ppo", "120")))
     assert after < before / 3
+
+
+@pytest.mark.parametrize("name", ["own_network", "moving_magnet", "one_step_search"])
+def test_a_researchers_example_is_short(name):
+    assert len((ROOT / "examples" / f"{name}.py").read_text("utf-8").splitlines()) < 60
+
+
+def test_a_gru_is_swept_and_set_beside_the_baselines():
+    assert float(re.search(r"mmd with a GRU: ([\d.]+)", output_of("own_network", "15000"))[1]) < 14.488
+
+
+def test_a_moving_magnet_is_tuned_and_compared_with_mmd():
+    assert re.findall(r"^(.*): ", output_of("moving_magnet", "8000", "2"), re.MULTILINE) == [
+        "mmd (shipped, plain)",
+        "ema",
+    ]
+
+
+def test_a_one_step_search_plays_selfplay():
+    assert re.search(r"against selfplay: \S+ ± \S+, at \d+ ms a move", output_of("one_step_search", "2"))

@@ -154,6 +154,8 @@ class Agent:
 class Policy(Agent):
     """An agent that can state its probabilities."""
 
+    value_function: Callable[[np.ndarray], np.ndarray] | None = None
+
     def probabilities(self, observations: Any, action_masks: Any) -> np.ndarray:
         """The chance of each action in each of many games.
 
@@ -169,6 +171,25 @@ class Policy(Agent):
         """
         observations, masks = self.checked(observations, action_masks)
         return _where_asked(self.policy, lambda: masks.astype(np.float64), observations, masks)
+
+    def values(self, observations: Any) -> np.ndarray:
+        """What each observer can expect, if this agent plays on in every seat. Trained agents and `selfplay` have it.
+
+        Args:
+            observations: One for each game, whoever's turn it is.
+
+        Returns:
+            The reward of the whole game, with the points that are already scored.
+
+        Raises:
+            PiquetError: This agent has no values, or has them for another kind of match.
+        """
+        if self.value_function is None:
+            raise PiquetError(
+                "this agent has no values for this game: `selfplay` has them for one deal, and a finished run for "
+                "the game that it learned. `piquet_train.fit_values` adds them to a run"
+            )
+        return self.value_function(checked_observations(observations, self.config))
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         raise NotImplementedError

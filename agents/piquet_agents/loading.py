@@ -11,21 +11,24 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import is_cheap
+from piquet_agents.neural.agent import stored_network
+from piquet_agents.neural.onnx import OnnxModel, onnx_agent
+from piquet_agents.neural.plain import stored_plain
+from piquet_agents.neural.values import stored_values
 from piquet_agents.specs import NAMED, name_of, resolve
 from piquet_agents.storage import read_header, read_tensors, stored_config
+from piquet_agents.tabular.agent import stored_table
 from piquet_env._support.callbacks import parameters_of
 from piquet_env._support.checks import unknown
-from piquet_env._support.plugins import imported, plugin
+from piquet_env._support.plugins import imported, plugin, users_code, users_object
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of
 from piquet_env.view import observation_array
 
 ANY_VARIANT = ("random", "heuristic")
-_NETWORKS = {
-    "weights": "piquet_agents.neural.agent:stored_network",
-    "plain weights": "piquet_agents.neural.plain:stored_plain",
-}
+_NETWORKS = {"weights": stored_network, "plain weights": stored_plain}
+AGENT_FILES = (*_NETWORKS, "module weights", "table")
 
 
 def _build(name: str, factory: Callable[..., Any], settings: dict[str, Any], *arguments: Any) -> Any:
@@ -60,9 +63,11 @@ def own_game(agent: AgentOrSpec) -> Config | None:
     if kind != "file":
         return None
     _refuse_pickles(Path(name))
+    if Path(name).suffix.lower() == ".onnx":
+        return OnnxModel(Path(name)).config
     if Path(name).suffix == ".zip":
         return _options_in_zip(Path(name))
-    return stored_config(name, read_header(name, *_NETWORKS, "table"))
+    return stored_config(name, read_header(name, *AGENT_FILES))
 
 
 def _brought(agent: AgentOrSpec) -> dict[str, Any]:
@@ -96,22 +101,25 @@ def _from_file(path: Path, config: Config, seed: int | None, temperature: float 
     if path.suffix == ".zip":
         # SB3's format holds pickles, so it is opened only when named; its reader lives with the trainers.
         return plugin("piquet_agents", "load_sb3")(path, config, seed, 1 if temperature is None else temperature)
+    if path.suffix.lower() == ".onnx":
+        return onnx_agent(path, config, seed, 1 if temperature is None else temperature)
     _refuse_pickles(path)
-    header, tensors = read_tensors(path, *_NETWORKS, "table")
-    if header["format"] in _NETWORKS:
-        stored = imported(_NETWORKS[header["format"]])
-        return stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
-    if temperature is not None:
+    header, tensors = read_tensors(path, *AGENT_FILES)
+    if header["format"] != "table":
+        stored = _NETWORKS.get(header["format"]) or plugin("piquet_agents", "load_module")
+        agent = stored(path, header, tensors, config, seed, 1 if temperature is None else temperature)
+    elif temperature is None:
+        agent = stored_table(path, header, tensors, config, seed)
+    else:
         raise PiquetError(f"{path} is a table, which has no temperature")
-    return imported("piquet_agents.tabular.agent:stored_table")(path, header, tensors, config, seed)
+    agent.value_function = stored_values(path, tensors, config)
+    return agent
 
 
 def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Any:
-    try:
-        factory = imported(name)
-    except (ImportError, AttributeError) as error:
-        raise PiquetError(f"cannot load the agent {name!r}: {error}") from None
-    agent = factory(seed=seed, **options)
+    factory = users_object(name, "the agent")
+    with users_code(f"the agent {name}"):
+        agent = factory(seed=seed, **options)
     actor_of(agent)
     return agent
 

@@ -8,8 +8,8 @@ from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
 from piquet_env.engine.observe import observe_seat, write_mask
-from piquet_env.engine.state import BETWEEN_DEALS, Game
-from piquet_env.engine.step import apply, count_legal, nth_legal, wants_set
+from piquet_env.engine.state import BETWEEN_DEALS, ELDER, Game
+from piquet_env.engine.step import apply, begin, count_legal, nth_legal, wants_set
 
 
 @kernel
@@ -42,6 +42,20 @@ def move_all(games: np.ndarray, actions: np.ndarray, and_forced: bool) -> None:
             apply(games[row], actions[row])
         if and_forced:
             skip_forced(games[row])
+
+
+@kernel
+def deal_all(games: np.ndarray, packs: np.ndarray) -> None:
+    for row in range(len(games)):
+        games[row].scripted = 1
+        begin(games[row], ELDER, packs[row : row + 1])
+
+
+@kernel
+def move_by_place(games: np.ndarray, places: np.ndarray) -> None:
+    """Take the legal action that has this place among each game's."""
+    for row in range(len(games)):
+        apply(games[row], nth_legal(games[row], places[row]))
 
 
 def joined(parts: Sequence[np.ndarray]) -> np.ndarray:

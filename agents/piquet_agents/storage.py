@@ -15,7 +15,15 @@ from piquet_env.engine import layout
 from piquet_env.errors import PiquetError
 
 # Checkpoint 2 stores SB3's games in progress as facts, where 1 had the engine's bytes.
-VERSIONS = {"weights": 1, "plain weights": 1, "table": 1, "checkpoint": 2, "sequence form": 1}
+VERSIONS = {
+    "weights": 1,
+    "plain weights": 1,
+    "module weights": 1,
+    "values": 1,
+    "table": 1,
+    "checkpoint": 2,
+    "sequence form": 1,
+}
 Tensors = dict[str, np.ndarray]
 
 

@@ -68,6 +68,39 @@ ACCOUNT_FIELDS = (
 )
 
 
+# What `history` gives for each event. Kind 0 is padding, so a kind's number is its place here plus one.
+TOKEN_KINDS = {
+    "elder": "`player` is elder",
+    "deal": "deals finished before this one, if any, as three digits",
+    "dealt": "he was dealt `card`",
+    "carte_blanche": "`player` declared it",
+    "shown_blanche": "`player` showed `card` as its proof",
+    "discard": "he put `card` out",
+    "drawn": "he drew `card`",
+    "peeked": "he saw `card` in the stock; `size` is 1 if younger drew it",
+    "exchanged": "`player` drew `size` cards",
+    "pass": "`player` passed in round `number`",
+    "call": "`player` called `size` and `height` in round `number`. A point's height is its pips - 10 × size + 7",
+    "scored": "his call in round `number` scored",
+    "challenge": "`player` challenged if `size` is 1, and declined if it is 0",
+    "shown": "`player` showed `card`, for his point, sequences or sets as `number` is 0, 1 or 2",
+    "play": "`player` played `card` to trick `number`",
+    "points": "`player`'s score in this deal, as three digits",
+    "total": "his total, if that is another: the last three digits, and the thousands in `card`",
+    "balance": "at the round table, as `total`",
+    "bouts": "at the round table: `number` is 1 if he owes, and two digits count his bouts",
+    "asked": "always last: `number` is the question from 1, `size` is 1 if the game is over, and `player` leads",
+}
+TOKEN_FIELDS = (
+    Field("kind", 1, len(TOKEN_KINDS), "what happened, from 1; 0 in padding"),
+    Field("player", 1, 7, "1 for the observer, and on round the table; 0 for nobody"),
+    Field("card", 1, 32, "its id plus 1; 0 for none"),
+    Field("number", 1, 12, "a round, a trick, or the first of three digits"),
+    Field("size", 1, 9, "a number of cards, or the second digit"),
+    Field("height", 1, 9, "as in the observation, or the third digit"),
+)
+
+
 def offsets(**sizes: int) -> Any:
     """Where each field starts, and as `end` the size of the block. Kernels read these as constants."""
     kind: Any = namedtuple

@@ -16,7 +16,7 @@ import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from helpers import FIXTURES
+from helpers import FIXTURES, Crash, contents, same_agent
 from piquet_agents import exploitability
 from piquet_env import Config, PiquetError
 from piquet_env._support.snapshot import version_1_games
@@ -24,7 +24,13 @@ from piquet_train import PPO, train
 from piquet_train.folder import locked
 from piquet_train.networks.devices import device_named, wants_bfloat16
 
-QUIET = {"curve_deals": 0, "report_deals": 0, "exploitability": False, "environment": {"pack": "tiny"}}
+QUIET = {
+    "curve_deals": 0,
+    "report_deals": 0,
+    "exploitability": False,
+    "value_share": 0,
+    "environment": {"pack": "tiny"},
+}
 NETWORK = QUIET | {"suit_width": 8, "table_width": 8, "blocks": 1, "threads": 1, "steps": 3000, "minibatch": 64}
 RUNS = {
     "ppo": NETWORK | {"games": 32},
@@ -43,19 +49,6 @@ RUNS = {
     "cfr": QUIET | {"steps": 10},
     "mccfr": QUIET | {"steps": 10, "method": "mccfr"},
 }
-
-
-def same_agent(first, second):
-    ours, theirs = (load_file(Path(folder, "agent.safetensors")) for folder in (first, second))
-    return ours.keys() == theirs.keys() and all(np.array_equal(ours[name], theirs[name]) for name in ours)
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).glob("*.*")}
-
-
-class Crash(Exception):
-    pass
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from piquet_agents.evaluation.curves import CURVE_FILE
+from piquet_agents.neural.values import values_file
 from piquet_agents.specs import WEIGHTS_FILE
 from piquet_env._support.checks import brief, require
 from piquet_env._support.files import remove_drafts, write_text
@@ -21,14 +22,23 @@ from piquet_train.settings import VERSION, Settings, read_toml
 from piquet_train.trainer import AVERAGE_FILE
 
 SETTINGS_FILE, CHECKPOINT_FILE, REPORT_FILE = "settings.toml", "checkpoint.safetensors", "report.json"
-_RESULTS = (WEIGHTS_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
+VALUES_FILE = values_file(Path(WEIGHTS_FILE)).name
+_RESULTS = (WEIGHTS_FILE, VALUES_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
 _FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (
+    "name", "evaluators", "value_share",
     "steps", "minutes", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
     "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
-_NAMED_IF_ON = ("target", "tremble", "tremble_cards", "averaging", "keep_judge")  # stored curves may lack these names
+_NAMED_IF_ON = (
+    "network",
+    "target",
+    "tremble",
+    "tremble_cards",
+    "averaging",
+    "keep_judge",
+)  # stored curves may lack these names
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,16 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         options = self.config.options() | ({"discard": self.config.discard} if self.settings.picks_cards else {})
-        return {"algorithm": self.algorithm, **asdict(self.settings), "environment": options}
+        return {
+            "algorithm": self.algorithm,
+            **asdict(self.settings),
+            "evaluators": list(self.settings.evaluators),
+            "environment": options,
+        }
+
+    @property
+    def label(self) -> str:
+        return self.settings.name or self.algorithm
 
     def identity(self) -> str:
         """Equal for plans that train the same agent."""
@@ -124,6 +143,11 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
         if value != before[name] and name not in (*_MAY_CHANGE, "opponent", "target"):
             raise PiquetError(f"the run in {folder} has {name} = {before[name]!r}, which cannot become {value!r}")
     return plan
+
+
+def remove_run(folder: Path) -> None:
+    for name in _RUN_FILES:
+        (folder / name).unlink(missing_ok=True)
 
 
 def save_plan(folder: Path, plan: Plan) -> None:

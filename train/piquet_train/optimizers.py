@@ -58,11 +58,11 @@ class Optimizer(Composite):
     def __init__(self, network: Network, gradient_clip: float = 1.0, muon: bool = False):
         self.network = network
         self.gradient_clip = gradient_clip
-        named = dict(network.module.named_parameters())
+        named = {name: each for name, each in network.module.named_parameters() if each.requires_grad}
         hidden = [name for name, each in named.items() if muon and each.ndim == 2 and "_out" not in name]
         rest = [each for name, each in named.items() if name not in hidden]
         self._optimizers: list[torch.optim.Optimizer] = [torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)]
-        if muon:
+        if hidden:
             self._optimizers.append(Muon([named[name] for name in hidden], network.dtype))
 
     def step(self, loss: torch.Tensor, learning_rate: float) -> None:

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
@@ -27,7 +27,8 @@ from piquet_env._support.checks import brief, require
 from piquet_env._support.files import FileHeld, write_text
 from piquet_env.config import Config
 from piquet_env.errors import Diverged, PiquetError
-from piquet_train.algorithms import algorithm_named
+from piquet_train.algorithms import SHIPPED, algorithm_name, new_trainer
+from piquet_train.evaluators import Evaluator, Evaluators, evaluate, named_evaluators
 from piquet_train.folder import (
     CHECKPOINT_FILE,
     REPORT_FILE,
@@ -36,14 +37,20 @@ from piquet_train.folder import (
     locked,
     merged,
     plan_for,
+    remove_run,
     save_plan,
     with_environment,
 )
 from piquet_train.settings import Settings, read_toml
-from piquet_train.trainer import Figures, Trainer
+from piquet_train.trainer import Figures, Trainer, prefixed, under
 
 REPORT_SEED, RESPONDER_SEED = 1_000_002, 2_000_000
+_GAMES_FOR_VALUES = 32, 50_000  # the fewest and the most
 RESPONDER_SAMPLES = 8  # few, as a search of some minutes is short of deals
+
+
+class TrainingDiverged(PiquetError):
+    """The run has stopped, and keeps its last good checkpoint."""
 
 
 @dataclass
@@ -96,13 +103,13 @@ def check_plan(plan: Plan) -> None:
         require_one_deal(plan.config)
 
 
-def lacks_a_figure(points: list[dict[str, Any]], settings: Settings) -> bool:
+def lacks_a_figure(points: list[dict[str, Any]], settings: Settings, own: Iterable[str] = ()) -> bool:
     """Whether the settings ask for a figure that the last point does not have."""
     asked = {
         "exploitability": settings.exploitability,
         "heuristic": settings.curve_deals,
         "lower_bound": settings.responder_minutes,
-    }
+    } | dict.fromkeys(own, True)
     return any(wanted and not (points and name in points[-1]) for name, wanted in asked.items())
 
 
@@ -112,7 +119,7 @@ def _status(steps: int, figures: Figures) -> str:
 
 
 class Run:
-    def __init__(self, plan: Plan, folder: Path, workers: Workers):
+    def __init__(self, plan: Plan, folder: Path, workers: Workers, evaluators: dict[str, Evaluator]):
         self.plan, self.settings, self.folder, self.workers = plan, plan.settings, folder, workers
         check_plan(plan)
         settings: Any = plan.settings
@@ -120,8 +127,10 @@ class Run:
         if begun and asdict(settings).get("initial_weights"):
             # The file that the run started from may have moved since.
             settings = replace(settings, initial_weights=str(folder / WEIGHTS_FILE))
-        self.trainer = algorithm_named(plan.algorithm).build(settings, plan.config, workers)
+        self.trainer = new_trainer(plan.algorithm, settings, plan.config, workers)
         self.trainer.require_memory()
+        self.evaluators = named_evaluators(plan.settings.evaluators) | evaluators
+        self.own_figures = list(evaluate(self.evaluators, self.trainer.agent())) if self.evaluators else []
         self.totals = Totals()
         self._held: FileHeld | None = None
         self.amendments: list[str] = []
@@ -148,13 +157,18 @@ class Run:
         header, tensors = read_tensors(path, "checkpoint")
         try:
             self.trainer.restore(tensors)
+            if self.plan.algorithm not in SHIPPED:
+                require("piquet_train.own_state", "train").restore_own_state(self.trainer, under("own", tensors))
             self.totals = Totals(**header["position"])
             self.amendments = amendments(header, self.plan)
             self._refuse_a_spent_budget(header["run"])
         except PiquetError:
             raise
-        except (KeyError, ValueError, TypeError, RuntimeError):
-            raise PiquetError(f"{path} does not fit the settings in {self.folder}") from None
+        except (KeyError, ValueError, TypeError, RuntimeError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise PiquetError(
+                f"{path} does not fit the settings in {self.folder}, or its classes have changed: {cause}"
+            ) from None
 
     @contextmanager
     def _even_if_held(self, needed: bool = True) -> Iterator[None]:
@@ -170,6 +184,8 @@ class Run:
         if not all(np.isfinite(each).all() for each in state.values() if each.dtype.kind == "f"):
             raise Diverged("a weight")
         about = {"run": self.plan.to_dict(), "steps": at.steps, "seconds": at.seconds}
+        if self.plan.algorithm not in SHIPPED:
+            state |= prefixed("own", require("piquet_train.own_state", "train").own_state(self.trainer))
         self._held = None
         self._saved_at = at.seconds
         with self._even_if_held():
@@ -185,26 +201,32 @@ class Run:
     def save_curve(self, finished: bool) -> None:
         plan, settings, points = self.plan, self.settings, self.totals.curve
         if points:
+            labels = {
+                "name": settings.name,
+                "history_critic": self.trainer.history_critic and plan.algorithm not in SHIPPED,
+                EARLIER: " and ".join(self.amendments),
+            }
             curve = Curve(
                 algorithm=plan.algorithm,
                 seed=settings.seed,
                 options=plan.config.options(),
                 steps=settings.steps,
                 minutes=settings.minutes,
-                settings=plan.distinctive() | ({EARLIER: " and ".join(self.amendments)} if self.amendments else {}),
+                settings=plan.distinctive() | {name: each for name, each in labels.items() if each},
                 finished=finished,
                 points=points,
             )
             with self._even_if_held():
                 curve.write(self.folder)
             with self._even_if_held(needed=False):
-                learning_curve(points, plan.algorithm, self.folder / "curve.png")
+                learning_curve(points, plan.label, self.folder / "curve.png")
 
     def measure(self) -> dict[str, float]:
         """Add a point to the curve, and give its figures."""
         at, settings, config = self.totals, self.settings, self.trainer.config
         agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
         figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
+        figures |= evaluate(self.evaluators, agent)
         if settings.responder_minutes and self.progress >= 1:
             minutes, seed = settings.responder_minutes, RESPONDER_SEED + settings.seed
             found = exploit(agent, None, minutes, RESPONDER_SAMPLES, seed, workers=self.workers, config=config)
@@ -238,6 +260,14 @@ class Run:
             self.save_curve(self.progress >= 1 or self._on_target)
         return measured
 
+    def _fit_values(self, progress: Progress) -> None:
+        values, config = require("piquet_train.values", "train"), self.trainer.config
+        decisions = self.settings.value_share * self.totals.steps * self.trainer.decisions_a_step
+        if decisions:
+            games = int(np.clip(decisions / values.decisions_in_a_game(config), *_GAMES_FOR_VALUES))
+            with self._even_if_held(needed=False):
+                values.fit_values(self.folder, games, self.settings.seed, lambda done, status: progress(1, status))
+
     def learn(self, progress: Progress) -> bool:
         """Train to the end of the budget, or until Ctrl-C; say whether it was interrupted."""
         latest: Figures = {}
@@ -245,7 +275,7 @@ class Run:
         with closing(log), self.trainer.running(), _deferred_interrupt() as interrupted:
             self.save()
             self.save_curve(self.progress >= 1)
-            if self.progress >= 1 and lacks_a_figure(self.totals.curve, self.settings):
+            if self.progress >= 1 and lacks_a_figure(self.totals.curve, self.settings, self.own_figures):
                 self._checkpoint(with_point=True)
             while self.progress < 1 and not self._on_target and not interrupted.is_set():
                 steps_before = self.totals.steps
@@ -258,6 +288,8 @@ class Run:
                         log.add_scalar(f"arena/{name}", value, self.totals.steps)
                     latest = measured or latest
                 progress(min(1.0, self.progress), _status(self.totals.steps, latest))
+            if not interrupted.is_set() and not self._held:
+                self._fit_values(progress)
         if self._held:  # at the last save, so the folder's agent may not be the one trained
             raise self._held
         return interrupted.is_set()
@@ -267,12 +299,13 @@ class Run:
         report = {"piquet_run": 1, "algorithm": self.plan.algorithm, "agent": str(weights), "steps": at.steps}
         report |= {"seconds": at.seconds, "interrupted": interrupted, "options": self.plan.config.options()}
         if at.curve and at.curve[-1].get("decisions", at.curve[-1]["steps"]) == at.steps:
-            keys = "exploitability", "value", "lower_bound", "lower_bound_ci95"
+            keys = "exploitability", "value", "lower_bound", "lower_bound_ci95", *self.own_figures
             report |= {key: at.curve[-1][key] for key in keys if key in at.curve[-1]}
         if self.settings.report_deals and not interrupted:
-            entrants: dict[str, Any] = {self.plan.algorithm: weights} | {name: shipped(name) for name in OPPONENTS}
+            label = f"{self.plan.label} (this run)" if self.plan.label in OPPONENTS else self.plan.label
+            entrants: dict[str, Any] = {label: weights} | {name: shipped(name) for name in OPPONENTS}
             if self.workers.remote:
-                entrants[self.plan.algorithm] = self.trainer.agent()  # a cluster need not share this disk
+                entrants[label] = self.trainer.agent()  # a cluster need not share this disk
             config = self.trainer.config if self.workers.remote else self.plan.config
             results = arena(entrants, self.settings.report_deals, REPORT_SEED, workers=self.workers, config=config)
             report["arena"] = results.report()
@@ -289,21 +322,24 @@ def _settings_in(config: Config | str | PathLike | None) -> dict[str, Any]:
 
 
 def train(
-    algorithm: str,
+    algorithm: str | type[Trainer],
     out: str | PathLike,
     config: Config | str | PathLike | None = None,
     resume: bool = False,
     watch: ProgressCallback = None,
+    evaluators: Evaluators | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train an agent, as `piquet train` does.
 
     Args:
-        algorithm: One of the [trainers](../training.md).
+        algorithm: A [trainer](../training.md), or [your own](../own-algorithm.md) as a class or `module:Class`.
         out: The run's folder.
         config: The game, as a `Config`; or a TOML file of settings.
         resume: Whether to go on from the checkpoint in `out`.
         watch: Called with the fraction done and a line of status.
+        evaluators: Functions of the agent, or a dict of them by name. Each gives a number or a dict of numbers, for
+            every point of the curve. A resumed run remembers only those that are listed as `module:function`.
         **settings: These override the file. The game's [options](../environment.md#options) can be among them.
 
     Returns:
@@ -313,12 +349,16 @@ def train(
         PiquetError: A setting is unknown, the folder holds another run, or training has diverged.
     """
     folder = Path(out)
+    algorithm = algorithm_name(algorithm)
+    listed = [evaluators] if isinstance(evaluators, str) else evaluators
+    if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
+        settings, evaluators = settings | {"evaluators": listed}, None
     given = merged(_settings_in(config), with_environment(settings))
     plan = plan_for(algorithm, folder, given, resume)
     for module in ("tensorboard", "tomli_w", "matplotlib"):
         require(module, "train")
     with Workers(plan.settings.workers, plan.settings.ray_address) as workers:
-        run = Run(plan, folder, workers)
+        run = Run(plan, folder, workers, named_evaluators(evaluators or ()))
         with locked(folder):
             plan_for(algorithm, folder, given, resume)  # another run may have begun meanwhile
             run.restore()
@@ -326,7 +366,11 @@ def train(
             try:
                 return run.report(run.learn(as_progress(watch)))
             except Diverged as error:
-                raise PiquetError(
+                raise TrainingDiverged(
                     f"{error}, at iteration {run.totals.iteration}; the last good "
                     f"checkpoint is kept in {folder}. Try a lower learning rate"
                 ) from None
+            except Exception:
+                if not resume and not run.totals.iteration:  # so that it can be run again once the fault is mended
+                    remove_run(folder)
+                raise

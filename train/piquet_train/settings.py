@@ -1,16 +1,22 @@
 """The settings that algorithms share, their limits, and their TOML file. It imports no torch."""
 
+import inspect
 import json
+import math
 import os
 import tomllib
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import Field, dataclass, field, fields, is_dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_type_hints
 
-from piquet_agents.specs import read_settings
+from piquet_agents.specs import read_settings, split_spec
 from piquet_env._support.checks import brief, check_bool, check_choice, check_count, check_float, check_int, unknown
 from piquet_env._support.files import encoding_of
+from piquet_env._support.plugins import path_of, users_object
+from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import is_pool, spec_of, weighted
 
@@ -22,10 +28,17 @@ _ON_THE_PLAIN_TRACK = {
 _LARGEST_FILE = 2**20
 ABOVE_ZERO = 1e-12
 Opponent = str | dict[str, float]
+SearchSpace = dict[str, tuple[float, float] | list[Any]]
 
 
 def setting(default: Any, help: str, *limits: Any) -> Any:
-    """`limits` is the least and the most of a number, or the choices of a word."""
+    """Declare a field of an algorithm's `Settings`. It becomes a flag, a TOML key and a keyword of `train`.
+
+    Args:
+        default: Its value if none is given.
+        help: What `--help` says of it.
+        *limits: The least and the most of a number, by default 0 and none; or the choices of a word.
+    """
     return field(default=default, metadata={"help": help, "limits": limits})
 
 
@@ -53,8 +66,55 @@ def _opponent(given: Any) -> Opponent:
     return pool if is_pool(given) else spec_of(given)
 
 
+def _network(given: Any) -> str:
+    """As text, with its arguments in order."""
+    if isinstance(given, str):
+        path, arguments = split_spec(given)
+    else:
+        kind, arguments = (given.func, given.keywords) if isinstance(given, partial) else (given, {})
+        if not isinstance(kind, type):
+            raise PiquetError(
+                f"network must be a class, a functools.partial of one, or module:Class, not {brief(given)}"
+            )
+        path = path_of(kind)
+    words = [
+        f"{name}={each if isinstance(each, str) else json.dumps(each, default=repr)}"
+        for name, each in sorted(arguments.items())
+    ]
+    text = f"{path}:{','.join(words)}" if words else path
+    with suppress(PiquetError):
+        if split_spec(text) == (path, arguments):
+            return text
+    raise PiquetError(f"a network's arguments must be numbers, booleans or words, not {brief(arguments)}")
+
+
+def _checked(each: Field, kind: Any, value: Any) -> Any:
+    name, limits = each.name, each.metadata.get("limits", (-math.inf,) if kind in (int, float) else ())
+    if name == "network":
+        return _network(value)
+    if name == "evaluators":
+        return tuple(value.split() if isinstance(value, str) else map(str, value))
+    if kind is bool:
+        return check_bool(name, value)
+    if kind is int:
+        return check_count(name, value, *limits)
+    if kind is float:
+        return check_float(name, value, *limits)
+    if kind == Opponent:
+        return _opponent(value)
+    if limits:
+        return check_choice(name, value, limits)
+    if not isinstance(value, str | PathLike):
+        raise PiquetError(f"{name} must be text, not {brief(value)}")
+    return os.fspath(value)
+
+
 @dataclass(frozen=True)
 class Settings:
+    # What `tune` searches, beside what the base classes say: the least and the most of a number, or a list of choices.
+    search_space: ClassVar[SearchSpace] = {}
+
+    name: str = setting("", "what comparisons call this run (default: its algorithm)")
     seed: int = setting(0, "fixes the deals and all other randomness")
     steps: int = setting(0, "stop after this many decisions (iterations, for CFR and exact PSRO); 0 for no limit")
     minutes: float = setting(0.0, "stop after this long; with no budget at all, 5 minutes")
@@ -64,27 +124,15 @@ class Settings:
     report_deals: int = setting(2000, "duplicate deals for the closing arena report; 0 for none")
     exploitability: bool = setting(False, "add exact exploitability to the curve (on a pack that is small enough)")
     responder_minutes: float = setting(0.0, "closing search for a lower bound on exploitability; 0 for none")
+    evaluators: tuple[str, ...] = setting((), "module:function of the agent, whose figures are added to the curve")
+    value_share: float = setting(0.05, "closing self-play to fit the agent's values, as a share of the steps", 0, 1)
     workers: int = setting(0, "local Ray workers for rollouts and arena games")
     ray_address: str = setting("", "a Ray cluster to join instead")
 
     def __post_init__(self) -> None:
+        kinds = get_type_hints(type(self))
         for each in fields(self):
-            value, limits = getattr(self, each.name), each.metadata["limits"]
-            if each.type is bool:
-                value = check_bool(each.name, value)
-            elif each.type is int:
-                value = check_count(each.name, value, *limits)
-            elif each.type is float:
-                value = check_float(each.name, value, *limits)
-            elif each.type is Opponent:
-                value = _opponent(value)
-            elif limits:
-                check_choice(each.name, value, limits)
-            elif isinstance(value, PathLike):
-                value = os.fspath(value)
-            elif not isinstance(value, str):
-                raise PiquetError(f"{each.name} must be text, not {brief(value)}")
-            object.__setattr__(self, each.name, value)
+            object.__setattr__(self, each.name, _checked(each, kinds[each.name], getattr(self, each.name)))
         if not self.steps and not self.minutes:
             object.__setattr__(self, "minutes", 5.0)
 
@@ -124,6 +172,7 @@ class SelfPlaySettings(NetworkSettings):
     plain_defaults: ClassVar[dict[str, Any]] = {}  # the plain track's, which tuning found
 
     track: str = setting("open", "plain is one MLP on the raw observation, with its own defaults", "open", "plain")
+    network: str = setting("", "module:Class of your own network, with any arguments, as in mine:Mine:width=32")
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
     chunks: int = setting(1, "parts of a rollout, for Ray's workers or, with a GPU, for the threads", 1, 2**16)
     minibatch: int = setting(512, "decisions in each gradient step", 1)
@@ -138,16 +187,47 @@ class SelfPlaySettings(NetworkSettings):
 
     @property
     def picks_cards(self) -> bool:
+        if self.network:
+            return not getattr(users_object(split_spec(self.network)[0], "the network"), "scores_cards", False)
         return self.track == "plain"
 
     @classmethod
     def of(cls, **given: Any) -> Self:
+        if given.get("network"):
+            # Your own network starts from the plain track's defaults, and has no privileges unless you say so.
+            given = {"track": "plain"} | given
+            given = ({"critic": "observation"} if hasattr(cls, "critic") else {}) | given
         if given.get("track") == "plain":
             names = {each.name for each in fields(cls)}
             given = (
                 {name: each for name, each in _ON_THE_PLAIN_TRACK.items() if name in names} | cls.plain_defaults | given
             )
         return super().of(**given)
+
+
+def declare(kind: type[Settings]) -> None:
+    """Make a dataclass of a user's subclass. A field needs only its default, and keeps its parent's help and limits."""
+    inherited = {each.name: each for each in fields(kind.__mro__[1])} if is_dataclass(kind.__mro__[1]) else {}  # type: ignore[arg-type]
+    if "__dataclass_fields__" not in vars(kind):
+        annotations = dict(inspect.get_annotations(kind))
+        for name, default in list(vars(kind).items()):
+            if name.startswith("_") or not isinstance(default, bool | int | float | str | Field):
+                continue
+            if name in inherited and not isinstance(default, Field):
+                setattr(kind, name, field(default=default, metadata=inherited[name].metadata))
+            plain = default.default if isinstance(default, Field) else default
+            annotations.setdefault(name, inherited[name].type if name in inherited else type(plain))
+        kind.__annotations__ = annotations
+        dataclass(frozen=True)(kind)
+    own = inspect.get_annotations(kind).keys() & {each.name for each in fields(kind)}
+    kinds = get_type_hints(kind)
+    for name in own - inherited.keys():
+        if name in (*(each.name for each in fields(Config)), "algorithm", "out", "config", "resume", "watch", "json"):
+            raise PiquetError(f"a setting cannot be called {name}, which is an option of the game or of `train`")
+        if kinds[name] not in (bool, int, float, str, Opponent):
+            raise PiquetError(f"the setting {name} must be a bool, an int, a float or a str")
+    if issubclass(kind, SelfPlaySettings) and "plain_defaults" not in vars(kind):
+        kind.plain_defaults = {name: each for name, each in kind.plain_defaults.items() if name not in own}
 
 
 def read_toml(path: str | PathLike) -> dict[str, Any]:
@@ -169,7 +249,7 @@ def read_toml(path: str | PathLike) -> dict[str, Any]:
 
 def _normalised_keys(value: Any) -> Any:
     if isinstance(value, dict):
-        keyed = {key.lower().replace("-", "_"): each for key, each in value.items()}
+        keyed = {key if ":" in key else key.lower().replace("-", "_"): each for key, each in value.items()}
         # The keys of a pool are specs.
         return {key: each if key == "opponent" else _normalised_keys(each) for key, each in keyed.items()}
     return [_normalised_keys(each) for each in value] if isinstance(value, list) else value

@@ -17,12 +17,12 @@ from piquet_agents.workers import Processes, Workers
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env._support.files import replacing, write_text
 from piquet_env.errors import PiquetError
-from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, SETTINGS_FILE, Plan, amendments, stored_plan
+from piquet_train.folder import CHECKPOINT_FILE, REPORT_FILE, SETTINGS_FILE, VALUES_FILE, Plan, amendments, stored_plan
 from piquet_train.run import lacks_a_figure, train
 from piquet_train.sweep_file import marked, planned
 
 ERROR_FILE = "error.txt"
-_SENT_BACK = (SETTINGS_FILE, WEIGHTS_FILE, CURVE_FILE, "curve.png", REPORT_FILE)
+_SENT_BACK = (SETTINGS_FILE, WEIGHTS_FILE, VALUES_FILE, CURVE_FILE, "curve.png", REPORT_FILE)
 
 
 def _runs_under(out: Path) -> dict[str, Path]:
@@ -52,7 +52,9 @@ def _is_finished(folder: Path, plan: Plan) -> bool:
     report = json.loads((folder / REPORT_FILE).read_bytes())
     points = read_curves(folder / CURVE_FILE)[0].points if (folder / CURVE_FILE).exists() else []
     lacks_the_arena = plan.settings.report_deals and "arena" not in report
-    return not (report["interrupted"] or lacks_the_arena or lacks_a_figure(points, plan.settings))
+    stored = stored_plan(folder).settings
+    relabelled = (stored.name, stored.evaluators) != (plan.settings.name, plan.settings.evaluators)
+    return not (report["interrupted"] or lacks_the_arena or relabelled or lacks_a_figure(points, plan.settings))
 
 
 def _run(folder: Path, settings: dict[str, Any]) -> dict[str, bytes]:

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from piquet_agents.storage import read_header
-from piquet_env._support.checks import brief, check_choice
+from piquet_agents.workers import Workers
+from piquet_env._support.checks import brief, unknown
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import Pool
-from piquet_train.algorithms import SHIPPED, algorithm_named
+from piquet_train.algorithms import SHIPPED, algorithm_named, new_trainer
+from piquet_train.evaluators import named_evaluators
 from piquet_train.folder import Plan, merged
 from piquet_train.networks import NETWORK_FILES
 from piquet_train.run import check_plan
@@ -55,16 +57,22 @@ def marked(name: str, plan: Plan) -> str:
     return f"{group}~{hashlib.sha256(unseeded.identity().encode()).hexdigest()[:6]}/{seed}"
 
 
-def _runs_in(group: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _runs_in(group: dict[str, Any], folder: Any) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each run's name, algorithm and settings. A name has the settings that vary."""
     if "algorithm" not in group:
         raise PiquetError('a sweep needs its algorithms, as in: algorithms = ["ppo", "mmd"]')
-    algorithms = [check_choice("algorithm", each, SHIPPED) for each in _axis("algorithms", group.pop("algorithm"))]
-    prefix = f"{_folder_name([_word(group.pop('name'))]).strip('.')}/".lstrip("/") if "name" in group else ""
-    own = {name: _table(f"[{name}]", group.pop(name)) for name in SHIPPED if name in group}
+    algorithms = _axis("algorithms", group.pop("algorithm"))
+    for each in algorithms:
+        algorithm_named(each)
+    prefix = f"{_folder_name([_word(folder)]).strip('.')}/".lstrip("/")
+    own = {name: _table(f"[{name}]", group.pop(name)) for name in list(group) if name in SHIPPED or ":" in name}
+    for name in own.keys() - {*SHIPPED, *algorithms}:
+        raise unknown("algorithm of this sweep", name, algorithms)
     for algorithm in algorithms:
         settings = merged({"seed": 0}, group, own.get(algorithm, {}))
         options = settings.pop("environment")
+        if "evaluators" in settings:  # every run has them all
+            settings["evaluators"] = [settings["evaluators"]]
         axes = {name: _axis(name, each) for name, each in (settings | options).items()}
         if prod(map(len, axes.values())) > MOST_RUNS:
             raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
@@ -72,7 +80,7 @@ def _runs_in(group: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]
             given = dict(zip(axes, values, strict=True))
             varied = [f"{name}={_word(each)}" for name, each in given.items() if len(axes[name]) > 1 and name != "seed"]
             environment = {name: given.pop(name) for name in options}
-            name = f"{prefix}{_folder_name([algorithm, *varied])}/seed-{_word(given['seed'])}"
+            name = f"{prefix}{_folder_name([_word(algorithm), *varied])}/seed-{_word(given['seed'])}"
             yield name, algorithm, given | {"environment": environment}
 
 
@@ -87,6 +95,17 @@ def _check_files(plan: Plan, checked: set[str]) -> None:
         checked.add(key)
 
 
+def _check_users_code(plan: Plan, checked: set[str]) -> None:
+    """Build its learner, which tries its network."""
+    network = getattr(plan.settings, "network", "")
+    key = repr([plan.algorithm, network, plan.config, plan.settings.evaluators])
+    if key not in checked:
+        named_evaluators(plan.settings.evaluators)
+        if network or plan.algorithm not in SHIPPED:
+            new_trainer(plan.algorithm, plan.settings, plan.config, Workers())
+        checked.add(key)
+
+
 def planned(path: str | PathLike) -> dict[str, Plan]:
     """Every run of a sweep file by name, each checked."""
     top = _table("a sweep", read_toml(BASELINES_FILE if path == "baselines" and not Path(path).is_file() else path))
@@ -94,7 +113,9 @@ def planned(path: str | PathLike) -> dict[str, Plan]:
     names: dict[str, str] = {}  # by identity
     checked: set[str] = set()
     for group in _axis("group", top.pop("group", {})):
-        for name, algorithm, given in _runs_in(merged(top, _table("[[group]]", group))):
+        group = _table("[[group]]", group)
+        folder = group.pop("name", top.get("name", ""))  # a group's name is its folder's, and labels no run
+        for name, algorithm, given in _runs_in(merged(top, group), folder):
             if len(runs) == MOST_RUNS:
                 raise PiquetError(f"a sweep may have {MOST_RUNS:,} runs at most")
             one_thread = {"threads": 1} if hasattr(algorithm_named(algorithm).Settings, "threads") else {}
@@ -102,6 +123,7 @@ def planned(path: str | PathLike) -> dict[str, Plan]:
                 plan = Plan.of(algorithm, one_thread | given)
                 check_plan(plan)
                 _check_files(plan, checked)
+                _check_users_code(plan, checked)
             except PiquetError as error:
                 raise PiquetError(f"{name}: {error}") from None
             if plan.identity() in names:

@@ -13,9 +13,11 @@ from piquet_agents.storage import Tensors
 from piquet_agents.threads import cores, in_threads
 from piquet_agents.workers import Workers
 from piquet_env.config import Config
+from piquet_env.errors import PiquetError
 from piquet_env.opponents import SupportsAct
 from piquet_train.rollout import split
 from piquet_train.settings import Settings as RunSettings
+from piquet_train.settings import declare
 
 Figures = dict[str, float]
 AVERAGE_FILE = "average.safetensors"
@@ -59,6 +61,15 @@ class Trainer(Composite):
 
     Settings: ClassVar[type[RunSettings]] = RunSettings
     finished = False  # set when there is nothing left to learn
+    history_critic = False  # a part of the algorithm sees every card, which tables mark
+    decisions_a_step = 1  # about how many one step of its budget is worth
+
+    def __init_subclass__(cls) -> None:
+        if "Settings" in vars(cls):
+            parent = super(cls, cls).Settings  # type: ignore[misc]
+            if not issubclass(cls.Settings, parent):
+                raise PiquetError(f"{cls.__name__}.Settings must be a subclass of {parent.__qualname__}")
+            declare(cls.Settings)
 
     def __init__(self, settings: Any, config: Config, workers: Workers):
         self.settings = settings

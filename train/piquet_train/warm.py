@@ -22,7 +22,7 @@ from piquet_agents.evaluation.exploit import exploit
 from piquet_agents.play.advice import advise
 from piquet_agents.play.story import Story
 from piquet_agents.workers import Processes
-from piquet_env import BatchEnv, Config, Record, State
+from piquet_env import BatchEnv, Config, Record, State, history
 from piquet_env._compile import kernel_cache
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env.config import VARIANTS
@@ -45,6 +45,7 @@ def _game(variant: str) -> None:
     pickle.loads(pickle.dumps(game)).truth()
     batch.step(batch.reset().action_mask.argmax(axis=1))
     batch.legal_counts()
+    history(batch.observe(0), config=config)
     arena(["heuristic", "random"], 1, config=config)
     if not config.is_round_table:
         Seats(1, "random", config=config).reset()
@@ -68,7 +69,7 @@ def _search() -> None:
         game.step(game.legal_actions()[-1])
     Solver().solve(game)
     Solver().value("AS", "KS", tricks=(5, 6))
-    Belief(game.observe(0), discard="cards").sample_states(1)
+    Belief(game.observe(0), opponent="random", samples=1, discard="cards").batch(1).reset()
     story = Story("elder", "9C JC 9D", "9H", they_drew=1, calls="point 2", play="9C TC TD")
     advise(story, samples=1, pack="small")
 
@@ -76,6 +77,7 @@ def _search() -> None:
 def _exact() -> None:
     game = ExactGame(pack="tiny")
     game.evaluate(load("heuristic", pack="tiny", discard="set"))
+    game.evaluate(load("heuristic", pack="tiny").act, repeats=1)
     game.best_response("heuristic")
     for kind in (np.float32, np.float64):
         arena([game.table(np.ones(game.sequences, kind)), "random"], 1, pack="tiny")

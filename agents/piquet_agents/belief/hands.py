@@ -1,35 +1,37 @@
 """What the opponent can hold, worked out from one observation."""
 
 import copy
-import math
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from piquet_agents.belief.deduction import CLUE, SINKS, card_chances, open_places, weigh_hands
+from piquet_agents.base import require_game
+from piquet_agents.belief.deduction import CLUE, SINKS, card_chances
 from piquet_agents.belief.legal_actions import adds_up
 from piquet_agents.belief.observation import ASKED_DISCARD, NOT_ASKED, entry, plane, question
+from piquet_agents.belief.possible import Impossible, possible_hands
+from piquet_agents.belief.reading import Reading, read_opponent
+from piquet_agents.belief.resampling import systematic_sample
 from piquet_agents.belief.sampled_games import Worlds, imagine
+from piquet_agents.loading import as_agent, game_for
+from piquet_agents.positions import joined
 from piquet_env._support.checks import as_array, brief, check_bool, check_int
 from piquet_env._support.memory import require_memory
+from piquet_env.batch import BatchEnv
 from piquet_env.cards import ALL_CARDS
 from piquet_env.config import Config
-from piquet_env.engine.chance import fold_in, fraction, seed_key
+from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.layout import ROUNDS, SEAT
-from piquet_env.engine.state import Game, blank_game
+from piquet_env.engine.state import blank_game
 from piquet_env.errors import PiquetError
+from piquet_env.opponents import AgentOrSpec
+from piquet_env.resumed import ResumedBatch
 from piquet_env.state import State
 from piquet_env.view import checked_observations
 
-_MOST_HANDS = math.comb(20, 12)
 _LARGEST_KEY = 2**63 - 1
 _BYTES_A_WORLD = 420
-
-
-class Impossible(PiquetError):
-    def __init__(self, *ignored: object) -> None:
-        super().__init__("no hand of the opponent's fits this observation; are the options those of its game?")
 
 
 class Belief:
@@ -39,24 +41,47 @@ class Belief:
         observation: The vector, or PettingZoo's dict.
         weighted: If false, the hands are equally likely. If true, they are weighted by how a sensible opponent discards
             and calls.
-        **options: The game's [options](../environment.md#options), or `config=`.
+        opponent: An agent with `probabilities`, or its spec. The hands are then weighted instead by its chance of
+            having discarded, called and played as he did.
+        samples: How many games are sampled to estimate those weights.
+        **options: The game's [options](../environment.md#options), or `config=`. The opponent brings its own.
 
     Raises:
-        PiquetError: No hand fits the observation.
+        PiquetError: No hand fits the observation, or the opponent has no `probabilities`.
     """
 
-    def __init__(self, observation: Any, weighted: bool = True, **options: Any):
-        config = Config.of(**options)
+    _found: tuple[np.ndarray, np.ndarray] | None = None
+    _reading: Reading | None = None
+
+    def __init__(
+        self,
+        observation: Any,
+        weighted: bool = True,
+        opponent: AgentOrSpec | None = None,
+        samples: int = 2000,
+        **options: Any,
+    ):
+        config = game_for([] if opponent is None else [opponent], options)
         config.require_two_players("a belief")
         observation = checked_observations(observation, config, batch=False).copy()
-        self._set_up(observation, config, check_bool("weighted", weighted))
+        self._set_up(observation, config, check_bool("weighted", weighted) and opponent is None)
         if not adds_up(observation, self.blank):
             raise Impossible
+        if opponent is not None:
+            self._weigh_by(as_agent(opponent, 0, config=config), check_int("samples", samples, 1, 10**6))
+
+    def _weigh_by(self, opponent: Any, samples: int) -> None:
+        if not hasattr(opponent, "probabilities"):
+            raise PiquetError("a belief weighs hands by the opponent's `probabilities`, and this agent has none")
+        require_game(opponent, self.config)
+        if entry(self.observation, 1, SEAT.exchanged):  # until then he has shown nothing
+            self._reading = read_opponent(self.observation, self.config, opponent, samples)
+            hands, prior = self._weighed
+            self._found = hands, self._reading.weights_of(hands, prior)
 
     def _set_up(self, observation: np.ndarray, config: Config, weighted: bool) -> None:
         self.observation, self.config, self.blank, self.weighted = observation, config, blank_game(config), weighted
         self._sinks = SINKS if weighted else 1.0
-        self._found: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def _weighed(self) -> tuple[np.ndarray, np.ndarray]:
@@ -144,9 +169,11 @@ class Belief:
 
     def _imagine(self, hands: np.ndarray, key: int) -> tuple[Worlds, bool]:
         worlds = Worlds.blank(self.config, len(hands))
+        exchanges = self._reading.exchanges_for(hands, key) if self._reading else np.full((len(hands), 2), -1)
         return worlds, imagine(
             self.observation,
             hands,
+            exchanges,
             self.weighted,
             self._sinks,
             key,
@@ -203,6 +230,25 @@ class Belief:
                 states += self._states(self.worlds(1, fold_in(key, attempt), np.array([which])))
         raise Impossible
 
+    def batch(self, n: int, seed: int | None = 0) -> BatchEnv:
+        """Sample whole games that agree with the observation, to play on together.
+
+        Args:
+            n: How many.
+            seed: Fixes the sample.
+
+        Returns:
+            A batch in which the observer is player 0. Its `reset()` puts these games back, a finished game stays
+            finished, and rewards are those from here on.
+
+        Raises:
+            PiquetError: No game gives the observation.
+        """
+        n = check_int("n", n, 1, 10**6)
+        if question(self.observation) == NOT_ASKED:
+            return ResumedBatch(self.config, joined([each.games for each in self.sample_states(n, seed)]))
+        return ResumedBatch(self.config, self.worlds(n, seed_key(seed)).games)
+
     def _states(self, worlds: Worlds) -> list[State]:
         return [
             State._resumed(
@@ -210,20 +256,6 @@ class Belief:
             )
             for row, moves in enumerate(worlds.moves)
         ]
-
-
-def possible_hands(observation: np.ndarray, blank: Game, sinks: float, weighted: bool) -> tuple[np.ndarray, np.ndarray]:
-    """His hands as they were after the exchange, and their weights, which are not normalised."""
-    places, needed = open_places(observation, blank)
-    capacity = math.comb(int(places).bit_count(), needed) if needed >= 0 else 0
-    if not 0 < capacity <= _MOST_HANDS or not any(entry(observation, who, SEAT.elder) for who in range(2)):
-        raise Impossible
-    hands, weights = np.empty(capacity, np.int64), np.empty(capacity)
-    clues = np.zeros(ROUNDS, CLUE)
-    found = weigh_hands(observation, blank, clues, sinks, weighted, np.empty(8), hands, weights)
-    if not found:
-        raise Impossible
-    return hands[:found], weights[:found]
 
 
 def belief_from(observation: np.ndarray, config: Config, weighted: bool) -> Belief:
@@ -236,20 +268,6 @@ def belief_from(observation: np.ndarray, config: Config, weighted: bool) -> Beli
 def agreeing(belief: Belief, other: Belief) -> Belief:
     """Only those of its hands that the other belief allows too."""
     return belief._only(np.isin(belief.hands, other.hands))
-
-
-def systematic_sample(weights: np.ndarray, n: int, key: int) -> np.ndarray:
-    """Systematic resampling: `n` indices, in order."""
-    marks = (np.arange(n) + fraction(fold_in(key, 0))) / n
-    return np.minimum(np.searchsorted(np.cumsum(weights), marks, side="right"), len(weights) - 1)
-
-
-def resampled(weights: np.ndarray, most: int, key: int) -> tuple[np.ndarray, np.ndarray]:
-    """Indices of at most `most` entries, and weights by which they stand for all. The weights sum to one."""
-    if len(weights) <= most:
-        return np.arange(len(weights)), weights
-    which, repeats = np.unique(systematic_sample(weights, most, key), return_counts=True)
-    return which, repeats / most
 
 
 def sample_states(observation: Any, n: int, seed: int | None = 0, weighted: bool = True, **options: Any) -> list[State]:

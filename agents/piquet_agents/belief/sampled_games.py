@@ -225,6 +225,7 @@ def replay_with(
 def imagine(
     observation: np.ndarray,
     hands: np.ndarray,
+    exchanges: np.ndarray,
     weighted: bool,
     sinks: float,
     key: int,
@@ -236,6 +237,7 @@ def imagine(
 ) -> bool:
     """Fill blank `games`, one for each of his `hands` (0: deal him one), with their packs and moves.
 
+    `exchanges` has his discards and draws, or -1 to make them up.
     False if a game does not give the observation back, which means that no real game gave it.
     """
     for row in range(len(games)):
@@ -243,7 +245,9 @@ def imagine(
         if row == 0:
             read_clues(observation, game, clues)
         hand = hands[row]
-        if hand:
+        if exchanges[row, 0] >= 0:
+            out, drawn = exchanges[row, 0], exchanges[row, 1]
+        elif hand:
             out, drawn = _his_exchange(observation, game, hand, weighted, fold_in(own_key, 0))
         else:
             hand, out, drawn = _dealt_afresh(observation, game, fold_in(own_key, 0))

@@ -10,20 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import require_game
+from piquet_agents.evaluation.consistency import require_one_policy
 from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
-from piquet_agents.evaluation.recording import NewRecords
+from piquet_agents.evaluation.recording import NewRecords, chances_of, records_of
 from piquet_agents.isolation import Supply, is_stateless
 from piquet_agents.loading import game_for
 from piquet_agents.specs import name_of, shipped
 from piquet_agents.workers import Workers
 from piquet_env._support.callbacks import ProgressCallback, as_progress
-from piquet_env._support.checks import check_int
+from piquet_env._support.checks import check_bool, check_int
 from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentOrSpec, actor_of
-from piquet_env.record import Record
-from piquet_env.state import State
 
 VERSION = 1
 MOST_DEALS = 10_000_000
@@ -234,16 +233,6 @@ def _add(results: Results, pair: tuple[int, ...], deals: range, rotations: list[
         np.add.at(results.decisions, sitting, played.decisions)
 
 
-def _records(played: Played, names: list[str], config: Config, seed: int, deals: range) -> list[Record]:
-    records, key = [], seed_key(seed)
-    for deal, actions in zip(deals, played.actions, strict=True):
-        game = State.dealt(config, key, deal)
-        for action in actions[actions >= 0].tolist():
-            game.step(action)
-        records.append(Record.of(game, agents=names, arena={"seed": seed, "deal": deal}))
-    return records
-
-
 def arena(
     agents: Sequence[AgentOrSpec] | Mapping[str, AgentOrSpec],
     deals: int = 1000,
@@ -253,6 +242,7 @@ def arena(
     workers: Workers | None = None,
     record: str | PathLike | None = None,
     progress: ProgressCallback = None,
+    record_probabilities: bool = False,
     **options: Any,
 ) -> Results:
     """Play every pair of agents on the same cards, once from each seat.
@@ -268,6 +258,7 @@ def arena(
         workers: Where to play; by default in this process.
         record: A file to add every game to, unless it holds that game already.
         progress: Called with the fraction done.
+        record_probabilities: Whether records keep the chance of each action, for agents with `probabilities`.
         **options: The game's [options](../environment.md#options), or `config=`. Agents bring their own for the rest.
 
     Returns:
@@ -284,6 +275,11 @@ def arena(
     deals, seed = check_int("deals", deals, 1, MOST_DEALS), check_int("seed", seed)
     first_deal, batch_size = check_int("first_deal", first_deal, 0, 2**50), check_int("batch_size", batch_size, 1)
     supplies = {name: _supply(agent, config, seed) for name, agent in named.items()}
+    if check_bool("record_probabilities", record_probabilities):
+        if record is None:
+            raise PiquetError("probabilities are kept in records: name a file to record to")
+        for supply in supplies.values():
+            require_one_policy(supply.sample, config)
     recorder = None if record is None else NewRecords(record, _copies_among(named))
     names, size, lineups = list(named), len(named), _lineups(config)
     results = Results(
@@ -315,6 +311,9 @@ def arena(
         _add(results, pair, part, rotations)
         if recorder:
             for played, lineup in zip(rotations, lineups, strict=True):
-                recorder.write(_records(played, [names[pair[side]] for side in lineup], config, seed, part))
+                sitting, chances = [names[pair[side]] for side in lineup], None
+                if record_probabilities:
+                    chances = chances_of(played, [supplies[name].take() for name in sitting], config, seed, part)
+                recorder.write(records_of(played, sitting, config, seed, part, chances))
         report(done / (len(pairs) * len(parts)))
     return results

@@ -32,7 +32,7 @@ CURVE_SEED = 1_000_001
 SHIPPED = Path(__file__).with_name("results")
 _LARGEST_FILE = 2**26
 _OVERRUN = 1.1  # a last rollout may end this far past the budget
-_POINT_KEYS = (
+POINT_KEYS = (
     "steps",
     "decisions",
     "seconds",
@@ -49,8 +49,8 @@ def _checked_point(point: Any, number: int) -> Point:
         raise PiquetError(f"point {number} must be a table of figures, not {brief(point)}")
     for name, value in point.items():
         # Any other name is a figure of the user's own.
-        if name not in _POINT_KEYS and difflib.get_close_matches(name.lower(), _POINT_KEYS, cutoff=0.88):
-            raise unknown(f"key of point {number}", name, _POINT_KEYS)
+        if name not in POINT_KEYS and difflib.get_close_matches(name.lower(), POINT_KEYS, cutoff=0.88):
+            raise unknown(f"key of point {number}", name, POINT_KEYS)
         check_float(f"{name} of point {number}", value, -math.inf)
     return point | {"steps": check_count(f"steps of point {number}", point.get("steps"))}
 

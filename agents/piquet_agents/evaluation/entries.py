@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.curves import CURVE_FILE, EARLIER, Curve, read_curves, shipped_curves
+from piquet_agents.evaluation.curves import CURVE_FILE, EARLIER, POINT_KEYS, Curve, read_curves, shipped_curves
+from piquet_env._support.checks import unknown
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.text.games import game_name
@@ -23,6 +24,7 @@ HISTORY_CRITIC = "† has a critic that sees every card, as part of the algorith
 _NOT_THE_GAME = ("discard", "elder", "on_illegal", "render_mode", "render_side")
 _MOST_RUNS = 10_000
 _ABOUT_THE_BUDGET = 0.05
+Baselines = bool | str | Sequence[str]
 
 
 @dataclass
@@ -43,17 +45,30 @@ class Entry:
 
     @property
     def has_history_critic(self) -> bool:
-        return self.first.algorithm == "escher" and bool(self.track)
+        return bool(self.first.settings.get("history_critic", self.first.algorithm == "escher" and self.track))
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """Its own name or its algorithm's; and, unless it is named, its own network or its track."""
+        settings = self.first.settings
+        if settings.get("name"):
+            return str(settings["name"]), ""
+        return self.first.algorithm, str(settings.get("network") or self.track)
+
+    @property
+    def figures(self) -> list[str]:
+        """Those of the user's own evaluators."""
+        return [name for name in self.first.points[-1] if name not in POINT_KEYS]
 
     def label(self, *notes: str) -> str:
-        """The algorithm, with those of these notes that are not empty."""
-        algorithm = f"{self.first.algorithm}†" if self.has_history_critic else self.first.algorithm
-        return f"{algorithm} ({', '.join(filter(None, notes))})" if any(notes) else algorithm
+        """Its name, with those of these notes that are not empty."""
+        name = f"{self.kind[0]}†" if self.has_history_critic else self.kind[0]
+        return f"{name} ({', '.join(filter(None, notes))})" if any(notes) else name
 
     @property
     def name(self) -> str:
         distinctions = [f"{name}={value}" for name, value in self.distinctions.items()]
-        return self.label("shipped" if self.shipped else "", self.track, *distinctions)
+        return self.label("shipped" if self.shipped else "", self.kind[1], *distinctions)
 
     @property
     def budget(self) -> str:
@@ -73,17 +88,22 @@ class Entry:
     def final(self, figure: str) -> Estimate | None:
         return _over_seeds([each.points[-1].get(figure) for each in self.curves])
 
+    def by_seed(self, figure: str) -> list[dict[int, float]]:
+        """Each seed's figure, by steps."""
+        return [{point["steps"]: point[figure] for point in each.points if figure in point} for each in self.curves]
+
     def line(self, figure: str) -> dict[int, Estimate]:
         """At the steps at which every seed was measured."""
-        by_steps = [{point["steps"]: point.get(figure) for point in each.points} for each in self.curves]
-        means = {steps: _over_seeds([each.get(steps) for each in by_steps]) for steps in by_steps[0]}
+        seeds = self.by_seed(figure)
+        means = {steps: _over_seeds([each.get(steps) for each in seeds]) for steps in seeds[0]}
         return {steps: mean for steps, mean in means.items() if mean}
 
     def to_dict(self) -> dict[str, Any]:
         about = {"name": self.name, "algorithm": self.first.algorithm, "shipped": self.shipped}
         about |= {name: getattr(self.first, name) for name in ("options", "settings", "steps", "minutes", "finished")}
         figures = {name: mean._asdict() for name in (*FIGURES, "random") if (mean := self.final(name))}
-        return about | {"seeds": [each.seed for each in self.curves]} | figures
+        own = {name: mean._asdict() for name in self.figures if (mean := self.final(name))}
+        return about | {"seeds": [each.seed for each in self.curves]} | figures | ({"figures": own} if own else {})
 
 
 def _over_seeds(values: list[Any]) -> Estimate | None:
@@ -110,7 +130,7 @@ class Panel:
 
     @cached_property
     def figure(self) -> str:
-        """The one that is drawn and ranked."""
+        """The one that is ranked and, unless another is asked for, drawn."""
         own = [each for each in self.entries if not each.shipped] or self.entries
         return "exploitability" if any(each.final("exploitability") for each in own) else "heuristic"
 
@@ -120,9 +140,10 @@ class Panel:
 
     def rows(self) -> list[list[str]]:
         figures = [name for name in FIGURES if any(each.final(name) for each in self.entries)]
-        rows = [["algorithm", "decisions", "seeds", *(FIGURES[name] for name in figures)]]
+        figures += dict.fromkeys(name for each in self.entries for name in each.figures)
+        forms = [(2, "+") if name in ("lower_bound", "heuristic") else (3, "") for name in figures]
+        rows = [["algorithm", "decisions", "seeds", *(FIGURES.get(name, name) for name in figures)]]
         for each in self.entries:
-            forms = [(3, "") if name == "exploitability" else (2, "+") for name in figures]
             cells = [figure_text(each.final(name), *form) for name, form in zip(figures, forms, strict=True)]
             rows.append([each.name, each.budget, str(len(each.curves)), *(cell or "not measured" for cell in cells)])
         return rows
@@ -150,17 +171,17 @@ def _entries(curves: Iterable[tuple[str, Curve]], shipped: bool) -> list[Entry]:
 
 def _traits(entry: Entry) -> dict[str, Any]:
     first = entry.first
-    traits = {"discard": "set"} | first.options
-    traits |= {name: each for name, each in first.settings.items() if name != "track"}
+    traits = {"algorithm": first.algorithm, "discard": "set"} | first.options
+    traits |= first.settings
     traits |= {"decisions": first.steps, "minutes": first.minutes}
     return traits if first.finished else traits | {"seed": first.seed}
 
 
 def _tell_apart(entries: list[Entry]) -> None:
-    """Give each entry those of its traits that vary among the entries of its algorithm and track."""
+    """Give each entry those of its traits that vary among the entries of its kind."""
     kinds = defaultdict(list)
     for entry in entries:
-        kinds[entry.first.algorithm, entry.track, entry.shipped].append(entry)
+        kinds[entry.kind, entry.shipped].append(entry)
     for alike in kinds.values():
         traits = [_traits(entry) for entry in alike]
         varied = {name for each in traits for name in each | traits[0] if each.get(name) != traits[0].get(name)}
@@ -179,10 +200,28 @@ def _files(runs: Iterable[str | PathLike]) -> list[Path]:
     return list(files.values())
 
 
-def panels(runs: Iterable[str | PathLike] = (), baselines: bool = True) -> list[Panel]:
+def names_in(baselines: Baselines) -> list[str]:
+    if isinstance(baselines, bool):
+        return []
+    words = [baselines] if isinstance(baselines, str) else baselines
+    return [name for each in words for name in str(each).lower().replace(",", " ").split()]
+
+
+def _chosen(baselines: Baselines) -> list[Entry]:
+    shipped = _entries((("", each) for each in shipped_curves() if baselines), True)
+    names = names_in(baselines)
+    known = [dict.fromkeys(each.kind[part] for each in shipped) for part in range(2)]  # algorithms, and tracks
+    for name in names:
+        if name not in known[0] | known[1]:
+            raise unknown("baseline", name, [*known[0], *known[1]])
+    algorithms, tracks = (each.keys() & names or each for each in known)
+    return [each for each in shipped if each.first.algorithm in algorithms and each.track in tracks]
+
+
+def panels(runs: Iterable[str | PathLike] = (), baselines: Baselines = True) -> list[Panel]:
     """One for each game that a run played; with no runs, for each that the baselines did."""
     own = [(str(path), curve) for path in _files(runs) for curve in read_curves(path) if curve.points]
-    entries = _entries(own, False) + _entries((("", each) for each in shipped_curves() if baselines), True)
+    entries = _entries(own, False) + _chosen(baselines)
     games: dict[Config, list[Entry]] = defaultdict(list)
     for each in entries:
         if not (own and each.shipped) or _game_of(each.first) in games:

@@ -1,6 +1,6 @@
 """Exact values and best responses on the reduced packs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from piquet_agents.tabular.sequence_form import sequence_form, shown
 from piquet_agents.tabular.size import exact_config
 from piquet_agents.tabular.values import best_actions, best_response, payoffs, realise
 from piquet_env._support.callbacks import Progress, ProgressCallback, as_progress
-from piquet_env._support.checks import as_array, check_int
+from piquet_env._support.checks import as_array
 from piquet_env.config import Config
 from piquet_env.engine.state import ELDER, YOUNGER
 from piquet_env.errors import PiquetError
@@ -35,6 +35,7 @@ TOO_SLOW = (
     "it about every position: use --pack tiny, or --responder search for a lower bound"
 )
 _COUNTS = 5  # independent ones, of an agent without probabilities
+_Chances = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of each action, given states and their player's own reach
 
 
 class _Figures(NamedTuple):
@@ -171,31 +172,38 @@ class ExactGame:
             raise PiquetError(TOO_SLOW)
         elif hasattr(agent, "probabilities"):
             require_one_policy(agent, self.played)
-            yield self._asked(CheckedPolicy(agent, self.played), report)
-        elif may_remember(agent):
-            counts = CountsInPlay(agent, self.form, self.played)
-            yield from (counts.behaviour(check_int("repeats", repeats, 1)) for _ in range(_COUNTS))
+            yield self._level_by_level(self._asking(CheckedPolicy(agent, self.played)), report)
         else:
+            in_play = CountsInPlay(agent, self.form, self.played, repeats) if may_remember(agent) else None
             agent = own_copy(agent)
             for count in range(_COUNTS):
                 counted = CheckedPolicy(Frequencies(agent, repeats, count), self.played, repeatable=False)
-                yield self._asked(counted, lambda done, status="", count=count: report((count + done) / _COUNTS))  # type: ignore[misc]
+                share = as_progress(lambda done, *, count=count: report((count + done) / _COUNTS))  # type: ignore[misc]
+                yield self._level_by_level(in_play or self._asking(counted), share)
 
-    def _asked(self, checked: Policy, report: Progress) -> np.ndarray:
-        form, sizes, behaviour = self.form, np.diff(self.form.first), np.ones(self.sequences)
+    def _asking(self, checked: Policy) -> _Chances:
         policy = in_mode(checked, self.played.but(discard="set"))
-        reached, done = np.ones(self.sequences, bool), 0
+
+        def chances(states: np.ndarray, reach: np.ndarray) -> np.ndarray:
+            observations, masks = shown(self.form, states, self.config)
+            return policy.policy(observations, masks)[masks]
+
+        return chances
+
+    def _level_by_level(self, chances: _Chances, report: Progress) -> np.ndarray:
+        """A behaviour, from the states that it can reach."""
+        form, sizes, behaviour = self.form, np.diff(self.form.first), np.ones(self.sequences)
+        reach, done = np.ones(self.sequences), 0
         for depth in range(int(form.depth.max()) + 1):
             level = form.depth == depth
-            asked = np.flatnonzero(level & reached[form.parent])
-            reached[EMPTY_SEQUENCES:][np.repeat(level, sizes)] = False
+            asked = np.flatnonzero(level & (reach[form.parent] > 0))
+            reach[EMPTY_SEQUENCES:][np.repeat(level, sizes)] = 0
             for at in range(0, len(asked), _STATES_AT_ONCE):
                 states = asked[at : at + _STATES_AT_ONCE]
-                observations, masks = shown(form, states, self.config)
-                starts = np.cumsum(sizes[states]) - sizes[states]
+                starts, before = np.cumsum(sizes[states]) - sizes[states], reach[form.parent[states]]
                 places = np.repeat(form.first[states] - starts, sizes[states]) + np.arange(sizes[states].sum())
-                behaviour[places] = policy.policy(observations, masks)[masks]
-                reached[places] = behaviour[places] > 0
+                behaviour[places] = chances(states, before)
+                reach[places] = behaviour[places] * np.repeat(before, sizes[states])
                 report((done + level.sum() * (at + len(states)) / len(asked)) / len(sizes))
             done += level.sum()
         return behaviour
@@ -218,7 +226,7 @@ class ExactGame:
         counts = self._behaviours(agent, repeats, as_progress(progress))
         first = next(counts)
         found = self._evaluation(first)
-        if hasattr(agent, "probabilities") or (may_remember(agent) and not (first % 1).any()):
+        if hasattr(agent, "probabilities"):
             return found
         # The first count gives the figure, and the others show how far chance moves it.
         others = list(counts)

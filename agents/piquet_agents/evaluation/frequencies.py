@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from piquet_agents.base import certain, digests
+from piquet_agents.base import certain, fold_in_each
 from piquet_agents.evaluation.checked_policy import BySets
-from piquet_agents.evaluation.games import Entrant, dealt_games, moves_in, play_games
 from piquet_agents.isolation import is_stateless, own_copy
-from piquet_agents.positions import shown_to_movers
-from piquet_agents.random import RandomAgent
-from piquet_agents.tabular.information_states import EMPTY_SEQUENCES
+from piquet_agents.positions import deal_all, move_by_place, shown_to_movers
 from piquet_agents.tabular.sequence_form import SequenceForm
-from piquet_agents.tabular.values import realise
 from piquet_env._support.checks import check_int
 from piquet_env.config import Config
-from piquet_env.engine.state import ELDER, YOUNGER
-from piquet_env.errors import PiquetError
+from piquet_env.engine.drive import count_many
+from piquet_env.engine.state import blank_games
 from piquet_env.opponents import AgentLike, actor_of, checked_actions, takes_game_ids
 
-_GAMES_AT_ONCE, _MOST_GAMES = 8192, 2**23
+_GAMES_AT_ONCE = 8192
+_DOUBLINGS = 10  # of the tries at a state. One that a thousand games do not reach is taken to be played at random
 
 
 def may_remember(agent: AgentLike) -> bool:
@@ -45,47 +42,51 @@ class Frequencies:
 
 
 class CountsInPlay:
-    """The same for any agent, from real games against random play, which reaches every state.
+    """The same for any agent. It is led to each state through a real game, in which it makes all its own moves.
 
-    By Kuhn's theorem the frequencies at each information state are a policy that wins and loses just what the agent
+    By Kuhn's theorem its frequencies in the games that get there are a policy that wins and loses just what the agent
     does, whatever it remembers within a game.
     """
 
-    def __init__(self, agent: AgentLike, form: SequenceForm, config: Config):
+    def __init__(self, agent: AgentLike, form: SequenceForm, config: Config, repeats: int):
         self.form = form
-        self.config = config.but(discard="set", elder=0)
-        self.players = [BySets(own_copy(agent), config) for _ in (ELDER, YOUNGER)]
-        self.order = np.argsort(form.keys)
+        self.player = BySets(own_copy(agent), config)
+        self.repeats = check_int("repeats", repeats, 1)
         self.played = 0
 
-    def _sequences_played(self, seat: int, deals: range) -> np.ndarray:
-        lineup = [Entrant("random", RandomAgent(self.config))] * 2
-        lineup[seat] = Entrant("being counted", self.players[seat])
-        actions = play_games(lineup, self.config, 0, deals).actions
-        moves = moves_in(dealt_games(self.config, 0, deals), actions, seat)
-        observations, masks = shown_to_movers(moves.games, self.config)
-        states = self.order[np.searchsorted(self.form.keys, digests(observations), sorter=self.order)]
-        return self.form.first[states] + masks.cumsum(axis=1)[np.arange(len(states)), moves.actions] - 1
+    def _choices(self, states: np.ndarray) -> np.ndarray:
+        """Which of its legal actions it takes at each state; -1 if it leaves the way there."""
+        form, config, rows = self.form, self.player.config, np.arange(len(states))
+        ids = fold_in_each(self.played + rows, 0) >> 1
+        self.played += len(states)
+        games, paths = blank_games(config, len(states)), np.pad(form.path[states], ((0, 0), (0, 1)), constant_values=-1)
+        deal_all(games, form.packs[form.deal[states]])
+        chosen, made = np.full(len(states), -1), np.zeros(len(states), np.int64)
+        while len(rows):
+            counts = np.empty(len(rows), np.int64)
+            count_many(games, counts)
+            wanted = np.where(counts > 1, paths[rows, made[rows]], 0).astype(np.int64)
+            made[rows] += counts > 1
+            taken, own = wanted.copy(), np.flatnonzero(games["turn"] == form.seat[states[rows]])
+            if len(own):
+                observations, masks = shown_to_movers(games.take(own), config)
+                actions = self.player.act(observations, masks, ids[rows[own]])
+                taken[own] = masks.cumsum(axis=1)[np.arange(len(own)), actions] - 1
+            chosen[rows[wanted < 0]] = taken[wanted < 0]
+            on_the_way = np.flatnonzero(taken == wanted)
+            games, rows = games.take(on_the_way), rows[on_the_way]
+            move_by_place(games, wanted[on_the_way])
+        return chosen
 
-    def behaviour(self, repeats: int) -> np.ndarray:
-        """Play until each state is met `repeats` times its own reach, or once if it never varies."""
-        form, sizes = self.form, np.diff(self.form.first)
-        counts, behaviour, reach = np.zeros((3, form.first[-1]))
-        for _ in range(_MOST_GAMES // _GAMES_AT_ONCE):
-            deals = range(self.played, self.played + _GAMES_AT_ONCE)
-            self.played = deals.stop
-            for seat in (ELDER, YOUNGER):
-                np.add.at(counts, self._sequences_played(seat, deals), 1)
-            visits = np.add.reduceat(counts, form.first[:-1])
-            weights = counts[EMPTY_SEQUENCES:] + np.repeat(visits == 0, sizes)
-            behaviour[:EMPTY_SEQUENCES] = 1
-            behaviour[EMPTY_SEQUENCES:] = weights / np.repeat(np.where(visits, visits, sizes), sizes)
-            for seat in (ELDER, YOUNGER):
-                realise(form, seat, behaviour, reach)
-            varies = (counts * (behaviour % 1)).any()
-            if (visits >= np.floor(reach[form.parent] * (repeats if varies else 1))).all():
-                if not varies:  # it is certain also where it never goes
-                    behaviour[EMPTY_SEQUENCES:][np.repeat(visits == 0, sizes)] = 0
-                    behaviour[form.first[:-1][visits == 0]] = 1
-                return behaviour
-        raise PiquetError("real games do not reach all of this agent's positions: give it `probabilities`")
+    def __call__(self, states: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """The share of each action of each state. One that the agent seldom reaches is worth fewer visits."""
+        sizes = np.diff(self.form.first)[states]
+        starts, counts = np.cumsum(sizes) - sizes, np.zeros(sizes.sum())
+        wanted, visits = np.ceil(self.repeats * reach**0.25), np.zeros(len(states))
+        for effort in 2 ** np.arange(_DOUBLINGS):
+            tries = np.repeat(np.arange(len(states)), (effort * np.maximum(wanted - visits, 0)).astype(np.int64))
+            for part in (tries[at : at + _GAMES_AT_ONCE] for at in range(0, len(tries), _GAMES_AT_ONCE)):
+                chosen = self._choices(states[part])
+                np.add.at(counts, (starts[part] + chosen)[chosen >= 0], 1)
+            visits = np.add.reduceat(counts, starts)
+        return (counts + np.repeat(visits == 0, sizes)) / np.repeat(np.where(visits, visits, sizes), sizes)

@@ -1,12 +1,21 @@
-"""Adding games to a record file without repeating those that it holds."""
+"""The arena's games as records, added to a file without repeating those that it holds."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
+from typing import Any
 
+import numpy as np
+
+from piquet_agents.evaluation.checked_policy import CheckedPolicy
+from piquet_agents.evaluation.games import Played
 from piquet_env._support.files import is_stream
+from piquet_env.batch import BatchEnv
+from piquet_env.config import Config
+from piquet_env.engine.chance import seed_key
 from piquet_env.record import Record, RecordWriter, read_records
+from piquet_env.state import State
 
 
 class NewRecords:
@@ -21,7 +30,9 @@ class NewRecords:
     def _key(self, record: Record) -> bytes:
         agents = record.notes.get("agents")
         names = [self._same_as.get(str(name), name) for name in agents] if isinstance(agents, list) else agents
-        game = [record.options, record.opening, record.actions, record.notes | {"agents": names}]
+        # Whether the chances are kept counts, but not their last digits, which vary with the size of a batch.
+        notes = record.notes | {"agents": names, "probabilities": "probabilities" in record.notes}
+        game = [record.options, record.opening, record.actions, notes]
         return hashlib.blake2b(json.dumps(game, sort_keys=True).encode(), digest_size=16).digest()
 
     def write(self, records: Iterable[Record]) -> None:
@@ -33,3 +44,31 @@ class NewRecords:
         if new:
             self._writer.write(*new.values())
         self._known |= new.keys()
+
+
+def chances_of(played: Played, agents: Sequence[Any], config: Config, seed: int, deals: range) -> np.ndarray:
+    """[games, steps]: the chance that its agent gave each action; NaN for one that has no `probabilities`."""
+    batch = BatchEnv(len(deals), seed, copy=False, autoreset=False, first_slot=deals.start, config=config)
+    policies = {at: CheckedPolicy(each, config) for at, each in enumerate(agents) if hasattr(each, "probabilities")}
+    step, chances = batch.reset(), np.full(played.actions.shape, np.nan)
+    for number, actions in enumerate(played.actions.T):
+        for player, policy in policies.items():
+            if len(rows := np.flatnonzero((step.player == player) & (actions >= 0))):
+                given = policy.policy(step.observation[rows], step.action_mask[rows] != 0)
+                chances[rows, number] = given[np.arange(len(rows)), actions[rows]]
+        step = batch.step(actions)
+    return chances
+
+
+def records_of(
+    played: Played, names: list[str], config: Config, seed: int, deals: range, chances: np.ndarray | None
+) -> Iterator[Record]:
+    for row, (deal, actions) in enumerate(zip(deals, played.actions, strict=True)):
+        game = State.dealt(config, seed_key(seed), deal)
+        for action in actions[actions >= 0].tolist():
+            game.step(action)
+        notes: dict[str, Any] = {"agents": names, "arena": {"seed": seed, "deal": deal}}
+        if chances is not None:
+            own = chances[row, actions >= 0]
+            notes["probabilities"] = [None if np.isnan(each) else float(f"{each:.7g}") for each in own]
+        yield Record.of(game, **notes)

@@ -1,6 +1,6 @@
 """A trained network that plays through numpy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from os import PathLike
 from typing import Any
@@ -31,6 +31,20 @@ def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
 
 def relu(inputs: np.ndarray) -> np.ndarray:
     return np.maximum(inputs, 0, out=inputs)
+
+
+def numpy_layers(weights: Tensors, names: Iterable[str]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    return {
+        name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
+        for name in names
+    }
+
+
+def linear(layers: dict[str, tuple[np.ndarray, np.ndarray]], name: str, inputs: np.ndarray) -> np.ndarray:
+    weight, bias = layers[name]
+    outputs = inputs.reshape(-1, len(weight)) @ weight
+    outputs += bias
+    return outputs.reshape(*inputs.shape[:-1], -1)
 
 
 def _layers(shape: Shape, weights: Tensors) -> dict[str, tuple[int, int]]:
@@ -74,20 +88,14 @@ class NetworkAgent(LogitsAgent):
     def __init__(self, config: Config, shape: Shape, weights: Tensors, seed: int | None = 0, temperature: float = 1):
         super().__init__(config, seed, temperature)
         self.shape = shape
-        self.layers = {
-            name: (np.ascontiguousarray(weights[f"{name}.weight"].T, np.float32), weights[f"{name}.bias"].astype("f4"))
-            for name in _layers(shape, weights)
-        }
+        self.layers = numpy_layers(weights, _layers(shape, weights))
         self.embedding = weights[judge.EMBEDDING].astype("f4") if judge.EMBEDDING in weights else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"embedding": state.pop("judge_table", None)} | state)  # its name in release 0.1.0
 
     def _layer(self, name: str, inputs: np.ndarray) -> np.ndarray:
-        weight, bias = self.layers[name]
-        outputs = inputs.reshape(-1, len(weight)) @ weight
-        outputs += bias
-        return outputs.reshape(*inputs.shape[:-1], -1)
+        return linear(self.layers, name, inputs)
 
     def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         features = featurize(observations, masks, self.blank)

@@ -58,6 +58,25 @@ def forward(shape: Shape, layer: Layer, relu: Callable[[Any], Any], suit_rows: A
     return Output(layer("cards_out", suits).reshape(-1, 32), calls, head[:, CALLS + 1 :], suits, globals_)
 
 
+def critic_layers(shape: Shape) -> dict[str, tuple[int, int]]:
+    suit, width = shape.suit_width, shape.table_width
+    return {
+        "critic_suit": (suit, suit),
+        "critic_pool": (suit, width),
+        "critic_table": (width, width),
+        "value_out": (width, 2),
+    }
+
+
+def critic(layer: Layer, relu: Callable[[Any], Any], output: Output, privileged: Any = None) -> Any:
+    """[n, 2]: the value, and how far to trust a forecast. `privileged` is added to each suit's vector."""
+    suits = layer("critic_suit", output.suits)
+    if privileged is not None:
+        suits = suits + privileged
+    globals_ = layer("critic_table", output.globals_) + layer("critic_pool", relu(suits).sum(1) * 0.5)
+    return layer("value_out", relu(globals_))
+
+
 @cache
 def set_matrix(pack: str) -> np.ndarray:
     """[12 + SIZES, sets]: a discard set's logit is the sum of those of its slots and of its size."""

@@ -5,6 +5,7 @@ from typing import cast
 
 from piquet_agents.base import Policy
 from piquet_agents.neural.agent import NetworkAgent, stored_network
+from piquet_agents.neural.values import stored_values
 from piquet_agents.storage import read_tensors
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
@@ -20,7 +21,10 @@ def shipped_weights(config: Config, version: int = 1) -> Path:
 
 def _shipped(version: int, config: Config, seed: int | None, temperature: float) -> Policy:
     path = shipped_weights(config, version)
-    return stored_network(path, *read_tensors(path, "weights"), config, seed, temperature)
+    header, weights = read_tensors(path, "weights")
+    agent = stored_network(path, header, weights, config, seed, temperature)
+    agent.value_function = stored_values(path, weights, config)
+    return agent
 
 
 def selfplay_1(config: Config, seed: int | None = 0, temperature: float = 0) -> Policy:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.belief.deduction import SINKS
-from piquet_agents.belief.hands import Belief, Impossible, agreeing, belief_from, possible_hands
+from piquet_agents.belief.hands import Belief, agreeing, belief_from
+from piquet_agents.belief.possible import Impossible, possible_hands
 from piquet_agents.play.rounds import in_rounds
 from piquet_env._support.checks import brief, check_choice, check_int
 from piquet_env.actions import CALLS, CALLS_OF, PASS, action_name, calls_meant

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piquet_agents.belief.hands import Belief, resampled
+from piquet_agents.belief.hands import Belief
 from piquet_agents.belief.observation import (
     ASKED_DISCARD,
     ASKED_LEAD,
@@ -15,6 +15,7 @@ from piquet_agents.belief.observation import (
     ASKED_SET,
     question,
 )
+from piquet_agents.belief.resampling import resampled
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.shipped import expert_network
 from piquet_agents.search.equity import minds_the_score, outlook, totals_in

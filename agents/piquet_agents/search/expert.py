@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from piquet_agents.belief.hands import Belief, belief_from, resampled
+from piquet_agents.belief.hands import Belief, belief_from
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, plane, question
+from piquet_agents.belief.resampling import resampled
 from piquet_agents.belief.sampled_games import earlier_decisions
 from piquet_agents.neural.shipped import expert_network
 from piquet_agents.search.analyst import Analyst, leaning, prior

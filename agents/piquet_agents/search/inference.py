@@ -4,9 +4,10 @@ import copy
 
 import numpy as np
 
-from piquet_agents.belief.hands import Belief, resampled
+from piquet_agents.belief.hands import Belief
 from piquet_agents.belief.observation import entry, plane
 from piquet_agents.belief.proposals import proposed
+from piquet_agents.belief.resampling import resampled
 from piquet_agents.belief.sampled_games import Earlier, Worlds, earlier_decisions
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.positions import shown_to_movers

@@ -3,8 +3,9 @@
 import numpy as np
 
 from piquet_agents.base import draw
-from piquet_agents.belief.hands import Belief, belief_from, resampled
+from piquet_agents.belief.hands import Belief, belief_from
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, question
+from piquet_agents.belief.resampling import resampled
 from piquet_agents.search.racing import likely_discards, outcomes, race
 from piquet_agents.search.searcher import Searcher
 from piquet_agents.search.solving import solved

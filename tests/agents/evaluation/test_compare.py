@@ -9,7 +9,7 @@ from scipy import stats
 
 from helpers import FIXTURES
 from piquet_agents import compare, exploitability, log_curve
-from piquet_agents.evaluation.compare import drawn
+from piquet_agents.evaluation.compare import Look, drawn
 from piquet_agents.evaluation.curves import Curve
 from piquet_agents.evaluation.entries import panels
 from piquet_env import PiquetError
@@ -24,14 +24,18 @@ def entries(**more):
     return [each for game in compare("runs", baselines=False, **more)["games"] for each in game["entries"]]
 
 
-def test_the_interval_over_seeds_is_students_and_each_seed_is_drawn():
+def test_the_interval_over_seeds_is_students_and_the_band_is_their_range():
     ends = [0.8, 1.1, 2.7, 1.4, 0.9]
     for seed, end in enumerate(ends):
         run(str(seed), seed, end)
     (entry,) = entries()
     low, high = stats.t.interval(0.95, 4, np.mean(ends), stats.sem(ends))
     assert entry["exploitability"] == pytest.approx({"mean": np.mean(ends), "ci95": (high - low) / 2}, rel=1e-3)
-    (axes,) = drawn(panels(["runs"], False)).axes
+    (axes,) = drawn(panels(["runs"], False), Look()).axes
+    ((mean,), (band,)) = axes.lines, axes.collections
+    assert mean.get_ydata()[-1] == pytest.approx(np.mean(ends))
+    assert set(band.get_paths()[0].vertices[:, 1]) == {0.8, 2.7, 1.6, 5.4}
+    (axes,) = drawn(panels(["runs"], False), Look(seeds=True)).axes
     assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([*ends, np.mean(ends)])
     starts = {
         suffix: Path(f"comparison/comparison.{suffix}").read_bytes()[:4] for suffix in ("pdf", "png", "tex", "md")
@@ -63,7 +67,7 @@ def test_names_stay_text_in_every_format():
     assert latex in written["tex"]
     assert r"| =\_a\|b \$x\_{\$ \\input{c} 5% \& \#1 \~^\<i\> |" in written["md"]
     assert next(csv.DictReader(written["csv"].splitlines()))["name"].startswith("'=_a")
-    assert drawn(panels(["runs"], False)).axes[0].get_legend().get_texts()[1].get_text() == "_hidden"
+    assert drawn(panels(["runs"], False), Look()).axes[0].get_legend().get_texts()[1].get_text() == "_hidden"
 
 
 def test_a_loop_of_ones_own_is_measured_as_ours_are_and_set_beside_the_baselines(piquet):
@@ -73,7 +77,7 @@ def test_a_loop_of_ones_own_is_measured_as_ours_are_and_set_beside_the_baselines
     assert (point["heuristic"], point["random_ci95"]) == (pytest.approx(0), 0)
     assert len(json.loads(Path("runs/a/curve.json").read_text())["points"]) == 2
     with pytest.raises(PiquetError, match="another run"):
-        log_curve("runs/a", "random", 30, name="mine", seed=1, budget=20, pack="tiny")
+        log_curve("runs/a", "random", 20, name="mine", seed=1, budget=20, pack="tiny")
     (game,) = piquet("compare", "runs", "--json")["games"]
     assert {each["algorithm"] for each in game["entries"]} == {"mine", *"ppo mmd nashpg rnad nfsp psro escher".split()}
     ends = [each["exploitability"]["mean"] for each in game["entries"]]
@@ -95,7 +99,7 @@ def test_every_stored_curve_can_be_compared():
 
 @pytest.mark.parametrize(
     ("text", "said"),
-    [(None, "no curve.json"), ("{", "damaged"), ("[1]", "damaged"), ('{"piquet_curve": 9}', "newer release")],
+    [(None, "no curve.json"), ("{", "damaged"), ("[1]", "not a curve"), ('{"piquet_curve": 9}', "newer release")],
 )
 def test_a_bad_run_is_refused_and_nothing_is_written(piquet, text, said):
     Path("runs").mkdir()
@@ -103,3 +107,35 @@ def test_a_bad_run_is_refused_and_nothing_is_written(piquet, text, said):
         Path("runs/curve.json").write_text(text)
     assert said in piquet("compare", "runs", fails=True)
     assert not Path("comparison").exists()
+
+
+def test_baselines_are_chosen_by_algorithm_and_track(piquet):
+    run("a", 1, 1.0)
+
+    def names(*words):
+        (game,) = piquet("compare", "runs", "--json", "--baselines", *words)["games"]
+        return {each["name"] for each in game["entries"]} - {"mine"}
+
+    assert names("mmd") == {"mmd (shipped, plain)", "mmd (shipped, open)"}
+    assert names("MMD,nfsp", "plain") == {"mmd (shipped, plain)", "nfsp (shipped, plain)"}
+    assert "did you mean 'nfsp'" in piquet("compare", "runs", "--baselines", "nsfp", fails=True).lower()
+
+
+def test_the_figure_has_the_runs_in_front_of_the_baselines_of_their_track():
+    run("a", 1, 1.0)
+    (axes,) = drawn(panels(["runs"]), Look()).axes
+    own, *shipped = axes.lines
+    assert len(shipped) == 7
+    assert all(own.zorder > each.zorder and own.get_lw() > each.get_lw() for each in shipped)
+
+
+def test_a_run_is_called_by_its_name_or_else_by_its_algorithm_and_network():
+    for seed, settings in enumerate([{"network": "nets:Gru"}, {}]):
+        run(str(seed), seed, 1.0 + seed, "ppo", track="plain", **settings)
+    Curve(
+        "my:Ema", 0, {"pack": "tiny"}, 9, 0, {"name": "ema"}, True, [{"steps": 9, "exploitability": 3, "sunk": 0.5}]
+    ).write(Path("runs/c"))
+    found = entries(figure="sunk")
+    assert [each["name"] for each in found] == ["ppo (nets:Gru)", "ppo (plain)", "ema"]
+    assert found[2]["figures"] == {"sunk": {"mean": 0.5, "ci95": None}}
+    assert "| ema | 9 | 1 | 3.000 | 0.500 |" in Path("comparison/comparison.md").read_text("utf-8")

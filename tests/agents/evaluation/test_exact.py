@@ -33,14 +33,15 @@ def test_a_search_agent_is_measured_by_its_choices():
 @pytest.mark.parametrize("repeats", [1, 8])
 def test_a_figure_counted_from_choices_that_vary_is_called_sampled(piquet, monkeypatch, repeats):
     monkeypatch.syspath_prepend(".")
-    Path("mine_b.py").write_text("from piquet_agents import load\ndef make(**all): return load('random', **all).act")
+    make = "def make(**all):\n    agent = load('random', **all)\n    return lambda seen, masks: agent.act(seen, masks)"
+    Path("mine_b.py").write_text(f"from piquet_agents import load\n{make}")
     words = "exploit", "mine_b:make", "--pack", "tiny", "--repeats", repeats
     reports = [piquet(*words, "--seed", seed, "--json") for seed in range(8)]
     assert {(each["method"], each["repeats"]) for each in reports} == {("sampled", repeats)}
     between_seeds = np.std([each["exploitability"] for each in reports], ddof=1)
     assert 0.5 < np.mean([each["spread"] for each in reports]) / between_seeds < 2
     assert "sampled, not exact" in piquet(*words)
-    assert "(sampled: 4 repeats, s.d." in piquet("benchmark", "mine_b:make", "--packs", "tiny", "--name", "mine")
+    assert "(sampled, s.d." in piquet("benchmark", "mine_b:make", "--packs", "tiny", "--name", "mine")
     stored = json.loads(Path("benchmark/benchmark.json").read_text())["packs"]["tiny"]
     assert (stored["method"], len(stored["exact"])) == ("sampled", 5)
 

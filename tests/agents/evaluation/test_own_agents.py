@@ -208,3 +208,16 @@ def test_a_policy_that_gives_nan_is_told_so():
 
     with pytest.raises(AgentFailure, match="NaN"):
         arena([Broken(Config()), "random"], 1)
+
+
+def test_an_agent_that_picks_a_strategy_for_each_game_is_counted_as_the_mixture_that_it_is():
+    game = ExactGame(pack="tiny")
+    pure = [load("heuristic", pack="tiny"), game.best_response("heuristic")]
+
+    def either(observations, masks, game_ids):
+        return np.where(game_ids % 2, *(each.act(observations, masks) for each in pure))
+
+    truth = game.evaluate(game.table(sum(game.reach(game.behaviour(each)) for each in pure))).exploitability
+    found = game.evaluate(either, repeats=32)
+    assert found.method == "sampled"
+    assert found.exploitability == pytest.approx(truth, abs=0.1 * truth + 3 * found.spread)

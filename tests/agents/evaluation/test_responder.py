@@ -11,11 +11,12 @@ import pytest
 from helpers import ask, view, walk
 from piquet_agents import AgentFailure, Entrant, Estimate, ExactGame, Processes, exploit, load, sample_states
 from piquet_agents.evaluation.checked_policy import by_sets
+from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor, Oracle, together
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
 from piquet_agents.evaluation.responder.referee import score
 from piquet_agents.evaluation.responder.tree import Rows, search
+from piquet_agents.oracles import Oracle, together
 from piquet_agents.positions import joined
 from piquet_env import Config, PiquetError, State, read_records
 from piquet_train import imitate

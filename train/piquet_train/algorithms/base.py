@@ -18,7 +18,7 @@ from piquet_env._support.memory import require_memory
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_train.networks.contract import Network
-from piquet_train.networks.devices import torch_threads
+from piquet_train.networks.devices import global_generators, torch_threads
 from piquet_train.optimizers import scheduled
 from piquet_train.rollout import Rollout, joined
 from piquet_train.rows import Record, bytes_in, minibatches, rows_of
@@ -49,18 +49,35 @@ class NetworkTrainer(Trainer):
         return torch_threads(self.settings.threads)
 
     def collect(self, iteration: int, progress: float) -> Rollout:
+        """Play this iteration's games.
+
+        Args:
+            iteration: Its number, from 0.
+            progress: The share of the budget that is spent.
+        """
         raise NotImplementedError
 
     def learn(self, rollout: Rollout, generator: np.random.Generator, progress: float) -> Figures:
+        """Take this iteration's gradient steps.
+
+        Args:
+            rollout: What `collect` gave.
+            generator: This iteration's randomness.
+            progress: The share of the budget that is spent.
+
+        Returns:
+            Figures for TensorBoard, by name.
+        """
         raise NotImplementedError
 
     def iterate(self, iteration: int, progress: float) -> tuple[int, Figures]:
         self.iteration = iteration
         started = time.perf_counter()
-        rollout = self.collect(iteration, progress)
-        if not len(rollout.actions):
-            return rollout.decisions, {}
-        figures = self.learn(rollout, np.random.default_rng(self.seed_for(iteration)), progress)
+        with global_generators(self.seed_for(iteration)):
+            rollout = self.collect(iteration, progress)
+            if not len(rollout.actions):
+                return rollout.decisions, {}
+            figures = self.learn(rollout, np.random.default_rng(self.seed_for(iteration)), progress)
         return rollout.decisions, figures | {"env_share": rollout.env_seconds / (time.perf_counter() - started)}
 
     def require_memory(self) -> None:

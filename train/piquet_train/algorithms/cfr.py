@@ -39,6 +39,8 @@ class CFR(Trainer):
 
     settings: Settings
 
+    decisions_a_step = 1000
+
     def __init__(self, settings: Settings, config: Config, workers: Workers):
         super().__init__(settings, exact_config(config), workers)
         self.solver: Sampler | Sweeper

@@ -32,6 +32,8 @@ def equilibrium(payoff: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class DoubleOracle(Trainer):
     """A member is a row of a sparse matrix, which marks the sequences that one seat's pure policy plays."""
 
+    decisions_a_step = 1000
+
     def __init__(self, settings: Settings, config: Config, workers: Workers):
         super().__init__(settings, exact_config(config), workers)
         self.form, self.size = self.exact_game.form, self.exact_game.sequences

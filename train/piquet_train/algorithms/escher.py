@@ -87,12 +87,15 @@ def _roll(config: Config, seed: int, slots: range, regrets: Network) -> Rollout[
 class ESCHER(NetworkTrainer):
     """ESCHER: regret minimisation with a critic of histories."""
 
+    history_critic = True
+
     @dataclass(frozen=True)
     class Settings(SelfPlaySettings):
         updates: int = setting(4, "gradient steps of the regrets and of the average policy after each rollout", 1)
         reservoir: int = setting(200_000, "decisions kept for the regrets, and as many for the policy", 1, 10**8)
         gae_lambda: float = setting(0.9, "for the history critic, over the explorer's own decisions", 0, 1)
 
+        search_space = {"learning_rate": (3e-4, 1e-2), "gae_lambda": (0.3, 1), "reservoir": (20_000, 400_000)}
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

@@ -22,6 +22,7 @@ class MMD(PPO):
         final_entropy: float = setting(0.02, "and at the end")
         proximity: float = setting(0.5, "weight of the divergence from the last policy")
 
+        search_space = {"proximity": (0.05, 4)}
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

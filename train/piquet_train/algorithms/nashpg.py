@@ -25,6 +25,7 @@ class NashPG(PPO):
         regularisation: float = setting(0.2, "weight of the divergence from the reference policy")
         rounds: int = setting(25, "how many references there are in the course of the run", 1)
 
+        search_space = {"regularisation": (0.02, 1), "rounds": (2, 40)}
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

@@ -83,6 +83,13 @@ class NFSP(NetworkTrainer):
         replay: int = setting(100_000, "transitions kept for the best response", 1, 10**8)
         reservoir: int = setting(200_000, "decisions kept for the average policy", 1, 10**8)
 
+        search_space = {
+            "learning_rate": (3e-4, 1e-2),
+            "anticipation": (0.1, 0.8),
+            "exploration": (0.03, 0.6),
+            "replay": (10_000, 200_000),
+            "reservoir": (20_000, 400_000),
+        }
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

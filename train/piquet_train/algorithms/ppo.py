@@ -46,6 +46,14 @@ class PolicyGradientSettings(SelfPlaySettings):
     critic: str = setting("playout", "what the critic sees", "playout", "state", "observation")
     hand_loss: float = setting(0.0, "weight of predicting the other hands; 0 for none")
 
+    search_space = {
+        "learning_rate": (3e-4, 1e-2),
+        "gae_lambda": (0.3, 1),
+        "entropy": (0.01, 0.4),
+        "final_entropy": (0.003, 0.2),
+        "value_weight": (0.25, 4),
+    }
+
 
 class Notes(NamedTuple):
     """What is kept of each decision."""

@@ -73,6 +73,7 @@ class PSRO(NetworkTrainer):
         imitation_rate: float = setting(2e-3, "learning rate of the network that imitates the mixture", ABOVE_ZERO)
         target: float = setting(0.0, "stop at the first point of the curve with this exploitability or less")
 
+        search_space = {"rounds": (4, 40), "meta_share": (0.05, 0.5)}
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

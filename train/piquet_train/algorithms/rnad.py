@@ -88,6 +88,14 @@ class RNaD(NetworkTrainer):
         gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
         value_weight: float = setting(1.0, "weight of the critic's error")
 
+        search_space = {
+            "learning_rate": (3e-4, 1e-2),
+            "gae_lambda": (0.3, 1),
+            "regularisation": (0.02, 1),
+            "rounds": (2, 40),
+            "threshold": (2, 6),
+            "value_weight": (0.25, 4),
+        }
         plain_defaults = {
             "games": 512,
             "minibatch": 512,

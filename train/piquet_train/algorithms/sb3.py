@@ -1,8 +1,5 @@
 """Self-play with sb3-contrib's MaskablePPO, against a pool of its own past versions."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +7,6 @@ from typing import Any
 import numpy as np
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import set_random_seed
 
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.architecture import Shape
@@ -23,26 +19,13 @@ from piquet_env.config import Config
 from piquet_env.errors import Diverged
 from piquet_train.algorithms.base import NetworkTrainer
 from piquet_train.networks.building import new_network
-from piquet_train.networks.devices import device_named, seeded
+from piquet_train.networks.devices import device_named, global_generators
 from piquet_train.optimizers import OptimizerState
 from piquet_train.rollout import dense, reward_scale
 from piquet_train.sb3_env import PiquetVecEnv
 from piquet_train.sb3_policy import PiquetPolicy
 from piquet_train.settings import ABOVE_ZERO, NetworkSettings, setting
 from piquet_train.trainer import prefixed, under
-
-
-@contextmanager
-def _global_generators(seed: int) -> Iterator[None]:
-    """SB3 draws from the process's generators. They are seeded for it, and put back afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        with seeded(0):
-            set_random_seed(seed % 2**32)
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
 
 
 class PastVersions:
@@ -93,7 +76,7 @@ class SB3(NetworkTrainer):
         self.pool.set([first.state()])
         scale, seed = reward_scale(self.config), self.seed_for(0)
         self.env = PiquetVecEnv(settings.envs, self.pool, seed, scale, config=dense(self.config))
-        with _global_generators(seed):
+        with global_generators(seed):
             self.model = MaskablePPO(
                 PiquetPolicy,
                 self.env,
@@ -121,7 +104,7 @@ class SB3(NetworkTrainer):
     def iterate(self, iteration: int, progress: float) -> tuple[int, dict[str, float]]:
         settings, rate = self.settings, self.learning_rate(progress)
         self.model.lr_schedule = lambda remaining: rate
-        with _global_generators(self.seed_for(iteration)):
+        with global_generators(self.seed_for(iteration)):
             self.model.learn(settings.envs * settings.n_steps, reset_num_timesteps=False, log_interval=None)  # type: ignore[arg-type]
         figures = {name.removeprefix("train/"): float(each) for name, each in self.model.logger.name_to_value.items()}
         if not np.isfinite(figures["loss"]):

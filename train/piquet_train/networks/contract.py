@@ -1,11 +1,6 @@
 """A torch module as the algorithms use it: numpy rows in, and a masked distribution and values out.
 
-The module turns float32 observations into logits and values. It may also have any of these.
-
-- `encode(observations, masks)` gives arrays, which `forward` then takes in the observations' place.
-- `scores_cards = True` says that its logits score single cards and calls, from which discard sets are made.
-- `pack(observations, masks)` and `unpack(rows)` keep its `Inputs` in a replay buffer.
-- `to_numpy(weights)` gives an agent that plays without torch, and `save(path, weights, about)` writes one.
+docs/own-network.md has what a module must do, and the hooks that it may have. Our own two use no others.
 """
 
 import copy
@@ -20,10 +15,13 @@ import torch
 from torch import Tensor, nn
 
 from piquet_agents.base import Policy
+from piquet_agents.neural.agent import LogitsAgent
 from piquet_agents.neural.features import legal_scores
-from piquet_agents.storage import Tensors
+from piquet_agents.storage import Tensors, write_tensors
+from piquet_env._support.plugins import path_of
 from piquet_env.config import Config
 from piquet_env.engine.state import blank_game
+from piquet_env.tokens import history
 from piquet_train.networks.devices import as_arrays, as_tensors, padded, wants_bfloat16
 from piquet_train.networks.distribution import MaskedDistribution
 from piquet_train.networks.privileged import Privileged
@@ -55,10 +53,18 @@ def _larger_entries(config: Config) -> np.ndarray:
 
 
 class Network:
-    def __init__(self, module: nn.Module, config: Config, precision: str = "float32"):
+    """A learner's `network`: your module, with the encoding and the masking around it.
+
+    Attributes:
+        module: The `torch.nn.Module`.
+    """
+
+    def __init__(self, module: nn.Module, config: Config, precision: str = "float32", arguments: Any = None):
         self.module: Any = module
         self.config = config
         self.precision = precision
+        self.arguments = arguments or {}  # that the module was built with
+        self._is_frozen = False
 
     @property
     def device(self) -> torch.device:
@@ -81,27 +87,46 @@ class Network:
     def _autocast(self) -> AbstractContextManager:
         return nullcontext() if self.dtype == torch.float32 else torch.autocast(self.device.type, self.dtype)
 
-    def outputs(self, inputs: Inputs, privileged: Privileged | None = None, pad: bool = True) -> list[Tensor]:
-        """The module's, as float32. Without `pad`, the caller keeps to a few sizes of batch."""
+    def call(self, inputs: Inputs, privileged: Privileged | None = None, pad: bool = True) -> Any:
+        """Just what the module gives. Without `pad`, the caller keeps to a few sizes of batch."""
         device = self.device
         pad = pad and self.dtype == torch.bfloat16
 
         def tensor(array: np.ndarray) -> Tensor:
             return padded(array, device) if pad else torch.as_tensor(array, device=device)
 
-        arguments = [tensor(each) for each in inputs.arguments]
-        if not hasattr(self.module, "encode"):
-            arguments = [arguments[0].float()]
+        if hasattr(self.module, "encode"):
+            arguments = [tensor(each) for each in inputs.arguments]
+        elif getattr(self.module, "takes_history", False):
+            tokens, lengths = history(tensor(inputs.arguments[0]).cpu().numpy(), config=self.config)
+            arguments = [self.tensor(tokens).long(), self.tensor(lengths)]
+        else:
+            arguments = [tensor(inputs.arguments[0]).float()]
+        learning = torch.is_grad_enabled() and not self._is_frozen
+        if self.module.training != learning:  # dropout and the like act in gradient steps alone
+            self.module.train(learning)
         for_critic = {name: tensor(each) for name, each in privileged.given().items()} if privileged else {}
         with self._autocast():
-            outputs = self.module(*arguments, **for_critic)
-        return [each[: len(inputs.legal)].float() for each in outputs]
+            return self.module(*arguments, **for_critic)
+
+    def outputs(self, inputs: Inputs, privileged: Privileged | None = None, pad: bool = True) -> list[Tensor]:
+        """The module's, as float32, with a score for each column of `inputs.legal` and one value for each row."""
+        rows, columns = inputs.legal.shape
+        scores, values, *rest = (each[:rows].float() for each in self.call(inputs, privileged, pad))
+        if scores.shape[1] < columns:  # it scores cards and calls, and has no opinion of the sizes of sets
+            scores = nn.functional.pad(scores, (0, columns - scores.shape[1]))
+        return [scores, values.reshape(rows), *rest]
 
     def forward(self, inputs: Inputs, privileged: Privileged | None = None, pad: bool = True) -> Output:
         scores, *rest = self.outputs(inputs, privileged, pad)
         return Output(self.distribution(scores, inputs), scores, *rest)
 
     def policy(self, inputs: Inputs) -> MaskedDistribution:
+        """Its distribution over the legal actions.
+
+        Args:
+            inputs: Those of a `Minibatch`.
+        """
         return self.forward(inputs).policy
 
     def distribution(self, scores: Tensor, inputs: Inputs) -> MaskedDistribution:
@@ -135,7 +160,10 @@ class Network:
 
     def frozen(self) -> "Network":
         """A copy that does not learn."""
-        return Network(copy.deepcopy(self.module).requires_grad_(False), self.config, self.precision)
+        copied = copy.copy(self)
+        copied.module = copy.deepcopy(self.module).requires_grad_(False)
+        copied._is_frozen = True
+        return copied
 
     def on_cpu(self) -> "Network":
         """A frozen copy, to send to a worker."""
@@ -145,14 +173,45 @@ class Network:
 
     @torch.no_grad()
     def follow(self, other: "Network", share: float) -> None:
-        """Move this share of the way to another's weights: one step of an exponential moving average."""
+        """Move towards another's weights: one step of an exponential moving average.
+
+        Args:
+            other: A network of the same shape.
+            share: From 0 to 1.
+        """
         for slow, fast in zip(self.module.parameters(), other.module.parameters(), strict=True):
             slow.lerp_(fast, share)
+        for own, theirs in zip(self.module.buffers(), other.module.buffers(), strict=True):
+            own.copy_(theirs)
+
+    def _has_own(self, hook: str) -> bool:
+        """An inherited one would stand for the parent's `forward`, and not for this class's."""
+        return hook in vars(type(self.module)) and getattr(self.module, "plays_without_torch", False)
 
     def agent(self) -> Policy:
         """A copy that plays."""
-        return self.module.to_numpy(self.state())
+        return self.module.to_numpy(self.state()) if self._has_own("to_numpy") else ModuleAgent(self)
 
     def export(self, path: Path, about: dict[str, Any]) -> None:
         """Write the agent to a file that `piquet_agents.load` reads."""
-        self.module.save(path, self.state(), about)
+        if self._has_own("save"):
+            self.module.save(path, self.state(), about)
+            return
+        built = {"network": path_of(type(self.module)), "arguments": self.arguments}
+        write_tensors(path, "module weights", {"options": self.config.options(), **built, **about}, self.state())
+
+
+class ModuleAgent(LogitsAgent):
+    """Plays through torch, on the CPU and in float32."""
+
+    def __init__(self, network: Network, seed: int | None = 0, temperature: float = 1):
+        super().__init__(network.config, seed, temperature)
+        self.network = network.on_cpu()
+        self.network.precision = "float32"
+
+    @torch.no_grad()
+    def logits(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        width = self.config.num_actions
+        every = np.pad(masks, ((0, 0), (0, width - masks.shape[1])))
+        logits = self.network.policy(self.network.encode(observations, every)).dense(width).numpy()
+        return np.where(masks, logits[:, : masks.shape[1]], -np.inf)

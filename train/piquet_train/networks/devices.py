@@ -1,5 +1,6 @@
 """Where and how torch computes: the device, the precision, the threads and the seed."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -64,3 +65,17 @@ def torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def global_generators(seed: int) -> Iterator[None]:
+    """Dropout, SB3 and users' code draw from the process's generators. They are seeded, and put back afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)):
+            for seed_one in (random.seed, np.random.seed, torch.manual_seed):
+                seed_one(seed % 2**32)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

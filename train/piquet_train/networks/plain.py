@@ -29,9 +29,12 @@ class _Layer(nn.Module):
 class PlainNetwork(nn.Module):
     """Two hidden layers on the raw observation. `inputs` is for a critic that takes something else."""
 
+    suits_bfloat16 = True
+
     def __init__(self, config: Config, width: int = plain.WIDTH, inputs: int | None = None):
         super().__init__()
         self.config = config
+        self.plays_without_torch = width == plain.WIDTH  # the only width that a file of plain weights has
         shapes = plain.layers(inputs or config.observation_size, config.num_actions, width)
         self.first = _Layer(*shapes["first"], gain=2**0.5)
         self.second = _Layer(*shapes["second"], gain=2**0.5)
@@ -40,7 +43,7 @@ class PlainNetwork(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         weight: Tensor = self.first.weight
-        if observations.is_cpu:
+        if observations.is_cpu and not torch.compiler.is_exporting():
             multiple = 64 if compute_dtype(observations.device) == torch.bfloat16 else 1  # its kernels want few shapes
             used = torch.from_numpy(plain.in_use(observations.amax(dim=0).numpy() != 0, multiple))
             observations, weight = observations.index_select(1, used), weight.index_select(0, used)

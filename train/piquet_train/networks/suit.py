@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from piquet_agents.neural.agent import NetworkAgent, save_weights
-from piquet_agents.neural.architecture import Output, Shape, forward
+from piquet_agents.neural.architecture import Output, Shape, critic, critic_layers, forward
 from piquet_agents.neural.features import SCORES, featurize, global_inputs, network_inputs, suit_inputs
 from piquet_agents.storage import Tensors
 from piquet_env.config import Config
@@ -22,7 +22,7 @@ from piquet_train.networks.privileged import hidden_inputs
 class SuitNetwork(nn.Module):
     """One set of weights for the four suits, on hand-made features."""
 
-    scores_cards = True
+    scores_cards = plays_without_torch = True
 
     def __init__(self, config: Config, suit_width: int = 64, table_width: int = 128, blocks: int = 2):
         super().__init__()
@@ -30,10 +30,7 @@ class SuitNetwork(nn.Module):
         self.shape = Shape(config.seats, suit_width, table_width, blocks)
         for_training = {
             "critic_hidden": (hidden_inputs(config.seats), suit_width),
-            "critic_suit": (suit_width, suit_width),
-            "critic_pool": (suit_width, table_width),
-            "critic_table": (table_width, table_width),
-            "value_out": (table_width, 2),
+            **critic_layers(self.shape),
             "hands_out": (suit_width, 8 * (config.seats - 1)),
         }
         layers = {name: nn.Linear(*size) for name, size in (self.shape.layers() | for_training).items()}
@@ -62,11 +59,8 @@ class SuitNetwork(nn.Module):
         return scores, self._values(output, hidden, forecast), self._layer("hands_out", output.suits)
 
     def _values(self, output: Output, hidden: Tensor | None, forecast: Tensor | None) -> Tensor:
-        suits = self._layer("critic_suit", output.suits)
-        if hidden is not None:
-            suits = suits + self._layer("critic_hidden", hidden.to(suits.dtype))
-        globals_ = self._layer("critic_table", output.globals_) + self._layer("critic_pool", suits.relu_().sum(1) * 0.5)
-        values, trust = self._layer("value_out", globals_.relu_()).float().unbind(dim=1)
+        privileged = None if hidden is None else self._layer("critic_hidden", hidden.to(output.suits.dtype))
+        values, trust = critic(self._layer, torch.relu_, output, privileged).float().unbind(dim=1)
         return values if forecast is None else values + (0.7 + trust) * forecast
 
     def pack(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def check_plot_path(path: str | PathLike) -> None:
 def save_figure(figure: Any, path: str | PathLike) -> None:
     check_plot_path(path)
     with replacing(path) as draft:
-        figure.savefig(draft, dpi=110)
+        figure.savefig(draft, dpi=150)
 
 
 def label(name: str, most: int = 32) -> str:
@@ -59,6 +59,8 @@ def band(axes: Any, xs: Any, means: Any, widths: Any, name: str) -> None:
 
 def learning_curve(points: list[dict[str, float]], title: str, path: str | PathLike) -> None:
     played, exact = ([point for point in points if key in point] for key in ("random", "exploitability"))
+    if not played and not exact:
+        return
     figure, panels = new_figure(bool(played) + bool(exact))
     if played:
         for name in ("random", "heuristic"):
@@ -71,5 +73,5 @@ def learning_curve(points: list[dict[str, float]], title: str, path: str | PathL
         panels[-1].semilogy(*([point[key] for point in exact] for key in ("steps", "exploitability")), marker="o")
         panels[-1].set_ylabel("exploitability")
     for axes in panels:
-        axes.set(xlabel="steps of training", title=title)
+        axes.set(xlabel="steps of training", title=label(title, 60))
     save_figure(figure, path)

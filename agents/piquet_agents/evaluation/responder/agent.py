@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.base import Agent, Policy, digest
-from piquet_agents.belief.hands import belief_from, resampled
+from piquet_agents.belief.hands import belief_from
 from piquet_agents.belief.observation import ASKED_DISCARD, ASKED_LEAD, question
+from piquet_agents.belief.resampling import resampled
 from piquet_agents.belief.sampled_games import earlier_decisions
-from piquet_agents.evaluation.responder.oracles import Asking, Oracle, together
 from piquet_agents.evaluation.responder.posterior import Posterior, can_list_deals, deals_around, followed, topped_up
 from piquet_agents.evaluation.responder.tree import Rows, search
 from piquet_agents.neural.shipped import expert_network
+from piquet_agents.oracles import Asking, Oracle, together
 from piquet_agents.positions import shown_to_movers
 from piquet_agents.search.analyst import shortlist
 from piquet_agents.search.racing import likely_discards, outcomes, outcomes_in, race

@@ -10,8 +10,8 @@ import numpy as np
 from piquet_agents.base import Policy
 from piquet_agents.evaluation.checked_policy import BySets, Drawing, by_sets
 from piquet_agents.evaluation.games import Entrant, dealt_games, moves_in, play_games
+from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor
 from piquet_agents.evaluation.responder.referee import Scored, score
 from piquet_agents.isolation import Supply, is_stateless
 from piquet_agents.loading import load

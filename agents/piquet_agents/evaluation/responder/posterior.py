@@ -12,26 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from piquet_agents.belief.deduction import SINKS
-from piquet_agents.belief.hands import possible_hands, systematic_sample
-from piquet_agents.belief.proposals import POWER, proposed
-from piquet_agents.belief.sampled_games import Worlds, earlier_decisions
-from piquet_agents.evaluation.responder.oracles import Asking, Oracle
+from piquet_agents.belief.importance import SURPRISE, Proposal, importance_sample
 from piquet_agents.evaluation.responder.tree import Rows, let_target_move
-from piquet_agents.positions import joined, shown_to_movers
-from piquet_env._compile.jit import kernel
+from piquet_agents.oracles import Asking, Oracle
+from piquet_agents.positions import deal_all, joined, shown_to_movers
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
 from piquet_env.engine.chance import fold_in
 from piquet_env.engine.layout import OWN, SEAT
-from piquet_env.engine.state import ELDER, EXCHANGE, OVER, blank_game, blank_games
-from piquet_env.engine.step import begin
+from piquet_env.engine.state import OVER, blank_games
 
 _MOST_DEALS_LISTED = 2000
-_SURPRISE = 1e-4  # the weight left to a move that the target would not make, so that some game is always left
-_PRIOR_SAMPLES = 2.0  # what the proposals' own weights count for, so that a hand is not ruled out by chance
 _BATCHES = 6  # of proposals, at most, in one top-up
 
 
@@ -46,23 +39,9 @@ class Posterior(NamedTuple):
         return self.weights.sum() ** 2 / self.squares.sum() if self.squares.any() else math.inf
 
 
-class Proposal(NamedTuple):
-    """The distribution that new hands are drawn from: the belief's, flattened."""
-
-    hands: np.ndarray
-    odds: np.ndarray
-
-
 def can_list_deals(config: Config) -> bool:
     hand, stock = config.dealt.hand, config.dealt.stock
     return math.comb(hand + stock, hand) * math.factorial(stock) <= _MOST_DEALS_LISTED
-
-
-@kernel
-def _deal_all(games: np.ndarray, packs: np.ndarray) -> None:
-    for row in range(len(games)):
-        games[row].scripted = 1
-        begin(games[row], ELDER, packs[row : row + 1])
 
 
 def deals_around(observation: np.ndarray, config: Config, samples: int | None, key: int) -> np.ndarray:
@@ -77,7 +56,7 @@ def deals_around(observation: np.ndarray, config: Config, samples: int | None, k
     packs, games = np.zeros((len(rest), 32), np.int8), blank_games(config, len(rest))
     at = 0 if observation[OWN.end + SEAT.elder] else size
     packs[:, : size + len(unseen)] = np.hstack([rest[:, :at], np.tile(cards_in(hand), (len(rest), 1)), rest[:, at:]])
-    _deal_all(games, packs)
+    deal_all(games, packs)
     games["episode"] = generator.integers(2**28, 2**29, len(games))  # beyond any real deal's number
     return games
 
@@ -94,55 +73,16 @@ def followed(
     return Posterior(rows.games, before.weights[rows.world] * rows.reach, before.squares[rows.world] * rows.reach**2)
 
 
-def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.ndarray]:
-    """In each game, the target's chance of his discards, or else of all his other moves."""
-    earlier = earlier_decisions(worlds, own=False)
-    asked = np.flatnonzero((earlier.games["phase"] == EXCHANGE) == exchanging)
-    if not len(asked):
-        return np.ones(len(worlds.games))
-    chances = yield from target.chances_of(earlier.games.take(asked), earlier.actions[asked])
-    floor = _SURPRISE / (target.config.num_actions if exchanging else 1)
-    return np.exp(np.bincount(earlier.world[asked], np.log(np.maximum(chances, floor)), len(worlds.games)))
-
-
-def _importance_sample(
-    observation: np.ndarray, target: Oracle, proposal: Proposal, size: int, key: int, deal_key: int
-) -> Asking[Posterior | None]:
-    """Games from `size` proposed hands, or None if none explains his calls and cards.
-
-    A game's weight is P(his discards) * P(his calls and cards) / P(proposing it), the first two by the target's policy.
-    """
-    which = systematic_sample(proposal.odds / proposal.odds.sum(), size, key)
-    corrections = 1 / proposal.odds[which]  # `proposed` multiplies in those for the discards that it makes up
-    worlds = proposed(observation, target.config, proposal.hands[which], corrections, deal_key)
-    calls_and_cards = (yield from _likelihoods(worlds, False, target)) * (corrections > 0)
-    if not calls_and_cards.any():
-        return None
-
-    # Only the games that explain those about as well as any are worth the costly question of his discards.
-    kept = np.flatnonzero(calls_and_cards >= 10 * _SURPRISE * calls_and_cards.max())
-    worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
-    discards = yield from _likelihoods(worlds, True, target)
-    weights = corrections[kept] * calls_and_cards[kept] * discards
-
-    # A hand that met an unlucky discard would be ruled out, so the belief's own weights count for a few samples.
-    prior = proposal.odds[which[kept]] ** (1 / POWER - 1) * calls_and_cards[kept]
-    one_sample = (weights @ weights) / weights.sum()
-    weights += _PRIOR_SAMPLES * one_sample * prior / prior.sum()
-    return Posterior(worlds.games, weights, weights**2)
-
-
 def topped_up(before: Posterior, observation: np.ndarray, target: Oracle, wanted: int, key: int) -> Asking[Posterior]:
     """With about `wanted` more games. Weights are not normalised, so an earlier sample counts as much as a new one."""
-    hands, weights = possible_hands(observation, blank_game(target.config), SINKS, True)
-    proposal = Proposal(hands, weights**POWER)
+    proposal = Proposal.of(observation, target.config)
     parts, missing = [before], wanted
     for batch in range(_BATCHES):
         keys = fold_in(key, 2 * batch), fold_in(key, 2 * batch + 1)
-        sample = yield from _importance_sample(observation, target, proposal, wanted, *keys)
+        sample = yield from importance_sample(observation, target, proposal, wanted, *keys)
         if sample is not None:
-            parts.append(sample)
-            missing -= len(sample.games)
+            parts.append(Posterior(sample.worlds.games, sample.weights, sample.weights**2))
+            missing -= len(sample.weights)
         if missing < wanted / 3:
             break
     return _merged(Posterior(*map(joined, zip(*parts, strict=True))))
@@ -154,5 +94,5 @@ def _merged(samples: Posterior) -> Posterior:
     facts = np.hstack([games[name].reshape(len(games), -1).astype(np.int64) for name in ("hands", "discards", "calls")])
     _, examples, groups = np.unique(facts, axis=0, return_index=True, return_inverse=True)
     weights, squares = (np.bincount(groups.ravel(), each) for each in samples[1:])
-    kept = np.flatnonzero(weights >= 1e-2 * _SURPRISE * weights.max())
+    kept = np.flatnonzero(weights >= 1e-2 * SURPRISE * weights.max())
     return Posterior(games.take(examples[kept]), weights[kept], squares[kept])

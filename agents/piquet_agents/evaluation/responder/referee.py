@@ -15,10 +15,11 @@ import numpy as np
 
 from piquet_agents.base import digest
 from piquet_agents.evaluation.games import Entrant, Moves, dealt_games, moves_in, play_games
+from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.oracles import Actor, Asking, together
 from piquet_agents.evaluation.responder.posterior import Posterior, deals_around, followed
 from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_move, points_of
+from piquet_agents.oracles import Asking, together
 from piquet_agents.positions import shown_to_movers
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE, PLAY

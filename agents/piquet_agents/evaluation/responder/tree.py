@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from piquet_agents.base import digests
-from piquet_agents.evaluation.responder.oracles import Answers, Asking, Oracle
+from piquet_agents.oracles import Answers, Asking, Oracle
 from piquet_agents.positions import joined, move_all, shown_to_movers
 from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD

@@ -11,7 +11,6 @@ import numpy as np
 
 from piquet_agents.base import Policy, digests
 from piquet_agents.discard_modes import SetsFromCards
-from piquet_agents.evaluation.checked_policy import BySets
 from piquet_agents.heuristic import HeuristicAgent
 from piquet_agents.neural.agent import NetworkAgent
 from piquet_agents.neural.features import featurize
@@ -19,9 +18,7 @@ from piquet_agents.positions import joined, shown_to_movers
 from piquet_agents.random import RandomAgent
 from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
-from piquet_env.config import Config
 from piquet_env.engine.state import EXCHANGE
-from piquet_env.opponents import AgentLike
 
 Result = TypeVar("Result")
 Asking: TypeAlias = Generator[tuple["Oracle", np.ndarray], "Answers", Result]
@@ -103,22 +100,6 @@ class Oracle:
         return Answers(
             which, np.searchsorted(rows[order], np.arange(len(distinct) + 1)), actions[order], chances[order]
         )
-
-
-class Actor(Oracle):
-    """What an agent that keeps no notes does, as if it were certain. Its ids come from a game's `episode`."""
-
-    def __init__(self, agent: AgentLike, config: Config):
-        self.player = BySets(agent, config)
-        self.config = self.player.config
-
-    def ask(self, games: np.ndarray) -> Answers:
-        ids = 4 * games["episode"].astype(np.int64) + games["turn"]  # as `play_games` gives them
-        parts = [slice(at, at + 2048) for at in range(0, len(games), 2048)]
-        actions = np.concatenate(
-            [self.player.act(*shown_to_movers(games[part], self.config), ids[part]) for part in parts]
-        )
-        return Answers(np.arange(len(games)), np.arange(len(games) + 1), actions.astype(np.int64), np.ones(len(games)))
 
 
 def together(searches: Sequence[Asking[Result]]) -> list[Result]:

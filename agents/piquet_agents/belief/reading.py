@@ -1,0 +1,60 @@
+"""A belief's hands, weighed by the chance that a given agent would have discarded, called and played as he did."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from piquet_agents.belief.importance import SURPRISE, Proposal, importance_sample
+from piquet_agents.belief.possible import Impossible
+from piquet_agents.discard_modes import ASKED_TO_DISCARD, DISCARDS, HAND
+from piquet_agents.evaluation.checked_policy import by_sets
+from piquet_agents.oracles import Oracle, together
+from piquet_env.config import Config
+from piquet_env.engine.chance import fold_in
+from piquet_env.opponents import AgentLike
+
+_TRIES = 4
+
+
+class Reading(NamedTuple):
+    """Sampled games, in the order of their hands."""
+
+    hands: np.ndarray  # his, after the exchange
+    exchanges: np.ndarray  # [games, 2]: his discards and his draws
+    weights: np.ndarray
+
+    def weights_of(self, hands: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        """A hand that the sample missed keeps a little of its `prior`."""
+        found = self._before(hands, "right") - self._before(hands, "left")
+        return (1 - SURPRISE) * found / found.sum() + SURPRISE * prior
+
+    def exchanges_for(self, hands: np.ndarray, key: int) -> np.ndarray:
+        """One for each hand, drawn by weight; -1 for a hand that the sample missed."""
+        low, high = self._before(hands, "left"), self._before(hands, "right")
+        marks = low + (high - low) * np.random.default_rng(key).random(len(hands))
+        rows = np.searchsorted(np.cumsum(self.weights), marks, "right").clip(max=len(self.hands) - 1)
+        return np.where((self.hands[rows] == hands)[:, None], self.exchanges[rows], -1)
+
+    def _before(self, hands: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        return np.concatenate([[0], np.cumsum(self.weights)])[np.searchsorted(self.hands, hands, side)]
+
+
+def read_opponent(observation: np.ndarray, config: Config, opponent: AgentLike, samples: int) -> Reading:
+    """Once he has exchanged. Discards are weighed as sets, as the order of his picks is not known."""
+    oracle, whole = Oracle(by_sets(opponent, config)), observation.copy()
+    if whole[ASKED_TO_DISCARD]:
+        whole[HAND] |= whole[DISCARDS]
+        whole[DISCARDS] = 0
+    proposal = Proposal.of(whole, oracle.config)
+    for key in range(_TRIES):
+        (sample,) = together([importance_sample(whole, oracle, proposal, samples, fold_in(key, 0), fold_in(key, 1))])
+        if sample is not None:
+            break
+    else:
+        raise Impossible
+    games = sample.worlds.games
+    rows, seat = np.arange(len(games)), 1 - games["elder"]  # the observer is player 0
+    now, played, out, drawn = (games[name][rows, seat] for name in ("hands", "played", "discards", "drawn"))
+    order = np.argsort(now | played, kind="stable")
+    exchanges = np.stack([out, drawn], axis=1).astype(np.int64)
+    return Reading((now | played)[order], exchanges[order], sample.weights[order] / sample.weights.sum())
