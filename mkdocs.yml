@@ -30,9 +30,11 @@ plugins:
             docstring_options: { returns_named_value: false, returns_multiple_items: false }
 nav:
   - Home: index.md
+  - quick-start.md
   - The game: [tutorial.md, rules.md, variants.md, glossary.md]
   - Using it: [environment.md, agents.md, training.md, comparing.md, exploitability.md, benchmark.md, records.md, playing.md]
-  - Details: [model-card.md, performance.md, architecture.md]
+  - Bring your own: [own-network.md, own-algorithm.md, own-search.md]
+  - Details: [model-card.md, methods.md, performance.md, architecture.md, CHANGELOG.md, CONTRIBUTING.md]
   - Reference:
       - reference/index.md
       - reference/environment.md

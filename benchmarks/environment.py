@@ -21,7 +21,7 @@ from pgx.experimental import auto_reset
 
 import piquet_env.jax
 from piquet_agents import arena
-from piquet_env import BatchEnv, piquet_v0, read_records
+from piquet_env import BatchEnv, history, piquet_v0, read_records
 from piquet_env._compile.jit import kernel
 from piquet_env.engine.bits import count, gather, nth
 
@@ -149,6 +149,20 @@ def variants() -> None:
         _on_one_core(jobs)
 
 
+def tokens() -> None:
+    """observations a second through `history` on one core, from all stages of a deal, beside a batch's decisions"""
+    batch, generator = BatchEnv(1024, discard="cards"), np.random.default_rng(0)
+    step = batch.reset()
+    for _ in range(400):
+        step = batch.step((step.action_mask * generator.uniform(0.1, 1, step.action_mask.shape)).argmax(axis=1))
+    _on_one_core(
+        {
+            "batch": (batch_steps(discard="cards"), ()),
+            "history": (lambda: len(history(step.observation)[1]), ("batch",)),
+        }
+    )
+
+
 def threads() -> None:
     """32,768 games with discard="cards": decisions a second within `step`"""
     rates = {1: 0.0, 2: 0.0}
@@ -221,4 +235,4 @@ def records() -> None:
 
 
 if __name__ == "__main__":
-    main(speed, variants, threads, memory, start_up, frames, records)
+    main(speed, variants, tokens, threads, memory, start_up, frames, records)

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from common import IMAGES, PRESETS, kept, main, row, trained
+from common import IMAGES, kept, main, row, trained
 
 from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, exploitability, load
 from piquet_agents.evaluation.checked_policy import by_sets
@@ -17,9 +17,7 @@ from piquet_train import imitate
 
 SEED = 61_001
 SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
-FULL_DEALS = {"selfplay-1": 1200, "selfplay-2": 400, "heuristic": 1900, "pimc": 240}
-NETWORKS = "selfplay-1", "selfplay-1:temperature=1", "selfplay-2", "selfplay-2:temperature=1"
-NETWORK_DEALS, NETWORK_SAMPLES = 400, 8
+FULL_DEALS = {"selfplay-1": 1200, "selfplay-2": 400, "heuristic": 1900}
 BUDGETS = {2: 300, 8: 300, 64: 120}
 
 
@@ -75,16 +73,6 @@ def full() -> None:
         )
 
 
-def _network(agent: str, rules: str) -> dict[str, Any]:
-    return _searched(f"{agent} {rules}", agent, rules=rules, deals=NETWORK_DEALS, samples=NETWORK_SAMPLES)
-
-
-def networks() -> None:
-    """the bound on each shipped network under each preset, on the same deals and with the same samples"""
-    for agent in NETWORKS:
-        row(f"`{agent}`", *(_bound(_network(agent, rules)) for rules in PRESETS))
-
-
 def budgets() -> None:
     """the bound on selfplay-1 by the search's samples: deals, seconds a deal, and the bound"""
     runs = [_searched(f"budget-{each}", "selfplay-1", deals=deals, samples=each) for each, deals in BUDGETS.items()]
@@ -116,4 +104,4 @@ def coverage() -> None:
 
 
 if __name__ == "__main__":
-    main(small, full, networks, budgets, coverage)
+    main(small, full, budgets, coverage)

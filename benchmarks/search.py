@@ -8,6 +8,8 @@ from common import IMAGES, main, python, row
 from piquet_agents import Belief, Estimate, MatchEquity, Solver, arena, load
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_env import State, View
+from piquet_env.engine.layout import OWN
+from piquet_train.values import examples
 
 SEED = 31_001
 
@@ -39,6 +41,22 @@ def belief() -> None:
             losses.append([-np.log(np.where(held, each, 1 - each)).mean() for each in (held.mean(), *guesses)])
         estimates = [Estimate.of(column) for column in np.transpose(losses)]
         row(rules, *(f"{mean:.3f} ± {ci95:.3f}" for mean, ci95 in estimates))
+
+
+def values() -> None:
+    """selfplay's values in 5,000 fresh games: the results' standard deviation, the root mean square error, and R²"""
+    for rules in ("regency", "club"):
+        agent = load("selfplay", rules=rules)
+        observations, results = examples(agent, agent.config, 5000, SEED)
+        errors, asked = agent.values(observations) - results, observations[:, OWN.asked : OWN.over]
+        stages = {
+            "at the discard": asked[:, 1],
+            "at a call": asked[:, 2:5].any(axis=1),
+            "at a card": asked[:, 6:].any(axis=1),
+        }
+        for stage, rows in stages.items():
+            spread, error = results[rows != 0].std(), np.mean(errors[rows != 0] ** 2) ** 0.5
+            row(f"`{rules}`", stage, f"{spread:.1f}", f"{error:.1f}", f"{1 - (error / spread) ** 2:.2f}")
 
 
 def equity() -> None:
@@ -85,4 +103,4 @@ def decisions() -> None:
 
 
 if __name__ == "__main__":
-    main(solver, belief, equity, decisions, scaling)
+    main(solver, belief, values, equity, decisions, scaling)

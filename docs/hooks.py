@@ -1,4 +1,4 @@
-"""For MkDocs: the README is the site's first page, and each example is a page too."""
+"""For MkDocs: the README is the site's first page, and the other top-level pages and each example are pages too."""
 
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,9 @@ ROOT = Path(__file__).parents[1]
 
 
 def on_files(files: Any, config: Any) -> Any:
-    readme = (ROOT / "README.md").read_text("utf-8")
-    files.append(File.generated(config, "index.md", content=readme.replace("](docs/", "](")))
+    for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md"):
+        page = (ROOT / name).read_text("utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, "index.md" if name == "README.md" else name, content=page))
     for path in (ROOT / "examples").glob("*.py"):
         page = f"# {path.name}\n\n```python\n{path.read_text('utf-8')}```\n"
         files.append(

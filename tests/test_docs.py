@@ -11,9 +11,9 @@ from piquet_agents.evaluation.entries import panels
 from piquet_agents.play.server import Server
 from piquet_env.engine import layout
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 BRIEFLY = {
-    "train": "--steps 1 --curve-deals 0 --report-deals 1 --workers 0 --ray-address=",
+    "train": "--steps 1 --value-share 0 --curve-deals 0 --report-deals 1 --workers 0 --ray-address=",
     "arena": "--deals 2 --workers 0 --ray-address=",
     "exploit": "--deals 2 --repeats 1",
     "benchmark": "--packs tiny --no-bound",
@@ -41,17 +41,20 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatc
     text, names = page.read_text("utf-8"), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
+            if named := re.match(r"# (\w+\.py)\n", code):
+                Path(named[1]).write_text(code)
             exec(compile(code, page.name, "exec"), names)
         elif language == "toml":
             Path(code.split()[1]).write_text(code)
         elif language == "sh":
             for line in re.sub("--pack (small|eight)", "--pack tiny", code.replace("\\\n", "")).splitlines():
                 if (words := shlex.split(line, comments=True))[:1] == ["piquet"]:
-                    piquet(*words[1:], *BRIEFLY[words[1]].split(), *["--steps=1"] * ("ppo" in words[3:]))
+                    trained_response = ["--steps=1"] if "--responder" in words else []
+                    piquet(*words[1:], *BRIEFLY[words[1]].split(), *trained_response)
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not anchor or f"#-{anchor}\n" in linked.read_text("utf-8").lower().replace(" ", "-")
+        assert not anchor or f"#-{anchor}\n" in linked.read_text("utf-8").lower().replace(" ", "-").replace("'", "")
 
 
 def test_the_observation_table_is_the_layout():
@@ -60,6 +63,13 @@ def test_the_observation_table_is_the_layout():
     for fields, starts in blocks:
         for field, start in zip(fields, starts, strict=False):
             assert f"| {start} | {field.size} | `{field.name}` | {field.meaning} |" in pages
+
+
+def test_the_token_tables_are_the_layout():
+    page = text_of("own-network.md")
+    for number, (kind, meaning) in enumerate(layout.TOKEN_KINDS.items(), start=1):
+        assert f"| {number} | {kind.replace('_', ' ')} | {meaning} |" in page
+    assert all(f"| `{each.name}` | 0 to {each.high} | {each.meaning} |" in page for each in layout.TOKEN_FIELDS)
 
 
 def test_the_baseline_tables_are_the_shipped_results():

@@ -84,8 +84,8 @@ def _place(view: View, who: int, name: str, own: View | None) -> Place:
     if own is not None:
         cards, hidden, discards = list(own.hand), 0, list(own.discards)
     else:
-        observation = {card for group, shown in player.shown.items() if group != "blanche" for card in shown}
-        cards, discards = list(observation.union(view.peeked_taken) - set(player.played)), []
+        shown = {card for group, proof in player.shown.items() if group != "blanche" for card in proof}
+        cards, discards = list(shown.union(view.peeked_taken) - set(player.played)), []
         hidden = view.config.dealt.hand - len(player.played) - len(cards)
     return Place(
         name, role, for_display(cards), hidden, for_display(discards), player.points, player.total, player.tricks

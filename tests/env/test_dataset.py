@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from helpers import same
 from piquet_agents import arena, load
-from piquet_env import PiquetError, load_arrays, read_records
+from piquet_env import Config, PiquetError, State, load_arrays, read_records
 
 
 def test_records_keep_the_chance_of_each_action_for_agents_that_state_it(piquet):
@@ -19,17 +20,17 @@ def test_records_keep_the_chance_of_each_action_for_agents_that_state_it(piquet)
         arena(["random", "random"], 1, record_probabilities=True)
 
 
-@pytest.mark.parametrize("options", [{}, {"rules": "club", "match": "hundred"}, {"variant": "normand"}])
-def test_a_game_reads_the_same_whichever_way_its_discards_were_made(options):
-    for discard in ("set", "cards"):
-        arena(["heuristic", "heuristic"], 3, record=discard, record_probabilities=True, discard=discard, **options)
-    for written, read in (("set", "cards"), ("cards", "set")):
-        converted, direct = load_arrays(written, discard=read), load_arrays(read)
-        assert converted.action_masks[np.arange(len(converted.actions)), converted.actions].all()
-        assert np.array_equal(np.sort(converted.actions), np.sort(direct.actions))
-        after_the_exchange = [
-            each.observations[each.observations[:, 32:64].any(axis=1) & (each.actions >= 33)]
-            for each in (converted, direct)
-        ]
-        assert np.array_equal(*after_the_exchange)
-        assert np.array_equal(converted.returns, direct.returns)
+@pytest.mark.parametrize("options", [{}, {"rules": "club", "match": "hundred"}, {"variant": "normand"}], ids=str)
+@pytest.mark.parametrize(("written", "read"), [("set", "cards"), ("cards", "set")])
+def test_a_game_read_with_the_other_discard_is_that_game_played_so(options, written, read):
+    arena(["random", "heuristic"], 3, record="g.jsonl", record_probabilities=True, discard=written, **options)
+    data, own = load_arrays("g.jsonl", discard=read), load_arrays("g.jsonl")
+    for number, record in enumerate(read_records("g.jsonl")):
+        game = State.dealt(Config(discard=read, **options), 0, start=record.opening)
+        for row in np.flatnonzero(data.games == number):
+            assert same(game.observe_with_mask(game.player), (data.observations[row], data.action_masks[row]))
+            game.step(data.actions[row])
+        assert game.is_over()
+        assert game.returns() == record.replay().returns()
+    if read == "cards":
+        assert np.log(data.probabilities).sum() == pytest.approx(np.log(own.probabilities).sum())

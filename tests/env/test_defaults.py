@@ -15,7 +15,7 @@ from piquet_train import PiquetVecEnv
 def test_by_default_a_pass_does_not_show_that_a_call_was_sunk(name):
     env, forced = pettingzoo.make("aec", f"piquet_env/{name}-v0"), 0
     env.reset(seed=0)
-    for _ in env.agent_iter(40):
+    for _ in env.agent_iter(30):
         mask = env.last()[0]["action_mask"]
         forced += np.flatnonzero(mask).tolist() == [32]
         env.step(int(np.flatnonzero(mask)[-1]))

@@ -20,7 +20,7 @@ from piquet_agents import Belief, ExactGame, Solver, arena, exploitability, load
 from piquet_env import BatchEnv, Config, OwnTurns, PiquetGymEnv, PiquetVectorEnv, State, View, piquet_v0
 
 PAGES = "".join(page.read_text("utf-8") for page in sorted((ROOT / "docs" / "reference").glob("*.md")))
-LISTED = dict(re.findall(r"^::: ([\w.]+)\n(?: +options:\n +members: \[(.*)\])?", PAGES, re.MULTILINE))
+LISTED = dict(re.findall(r"^::: ([\w.]+)\n(?: +options:\n +members: \[?([\w, ]*))?", PAGES, re.MULTILINE))
 
 
 def ours(thing):
@@ -32,7 +32,9 @@ def members(kind, only=""):
     theirs = {name for base in kind.__mro__ if not ours(base) for name in vars(base)} | {"make_py_observer"}
     kinds = (staticmethod, classmethod, property, cached_property, type(ours))
     found = {name: each for name, each in vars(kind).items() if isinstance(each, kinds) and name[0] != "_"}
-    return {name: getattr(kind, name) for name in (only.split(", ") if only else found) if name not in theirs}
+    return {
+        name: getattr(kind, name) for name in (only.split(", ") if only else found) if name not in {*theirs, "false"}
+    }
 
 
 def parameters(thing):

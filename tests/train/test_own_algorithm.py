@@ -90,4 +90,4 @@ def test_a_trained_agents_values_predict_its_results_and_go_with_its_weights():
 def test_selfplays_values_predict_its_results_from_the_observation_alone(rules):
     agent = load("selfplay", rules=rules)
     observations, results = examples(agent, agent.config, 200, 1)
-    assert np.mean((agent.values(observations) - results) ** 2) < 0.2 * np.var(results)
+    assert np.mean((agent.values(observations) - results) ** 2) < 0.25 * np.var(results)

@@ -75,7 +75,7 @@ def test_a_sweep_trains_a_users_algorithm_and_network_in_other_processes():
 @pytest.mark.parametrize(
     ("network", "said"),
     [
-        ("mine:TooNarrow", r"must have shape \(5, 74\), not \(5, 5\)"),
+        ("mine:TooNarrow", r"must have shape \(5, 77\), not \(5, 5\)"),
         ("mine:GivesNan", "NaN"),
         ("mine:ReadsPadding", "leave the padding out"),
         ("mine:NoModule", "subclass of torch.nn.Module"),

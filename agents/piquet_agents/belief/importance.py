@@ -46,11 +46,12 @@ def _likelihoods(worlds: Worlds, exchanging: bool, target: Oracle) -> Asking[np.
 
 
 def importance_sample(
-    observation: np.ndarray, target: Oracle, proposal: Proposal, size: int, key: int, deal_key: int
+    observation: np.ndarray, target: Oracle, proposal: Proposal, size: int, key: int, deal_key: int, cutoff: float = 0
 ) -> Asking[Sample | None]:
     """Games from `size` proposed hands, or None if none explains his calls and cards.
 
     A game's weight is P(his discards) * P(his calls and cards) / P(proposing it), the first two by the target's policy.
+    Discards are costly to ask about, so a game whose second factor is under `cutoff` of the best is dropped first.
     """
     which = systematic_sample(proposal.odds / proposal.odds.sum(), size, key)
     corrections = 1 / proposal.odds[which]  # `proposed` multiplies in those for the discards that it makes up
@@ -59,8 +60,7 @@ def importance_sample(
     if not calls_and_cards.any():
         return None
 
-    # Only the games that explain those about as well as any are worth the costly question of his discards.
-    kept = np.flatnonzero(calls_and_cards >= 10 * SURPRISE * calls_and_cards.max())
+    kept = np.flatnonzero((calls_and_cards > 0) & (calls_and_cards >= cutoff * calls_and_cards.max()))
     worlds = Worlds(*(each.take(kept, axis=0) for each in worlds))
     discards = yield from _likelihoods(worlds, True, target)
     weights = corrections[kept] * calls_and_cards[kept] * discards

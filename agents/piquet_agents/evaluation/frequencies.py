@@ -14,6 +14,7 @@ from piquet_env.engine.state import blank_games
 from piquet_env.opponents import AgentLike, actor_of, checked_actions, takes_game_ids
 
 _GAMES_AT_ONCE = 8192
+_SPARE_GAMES = 1024  # for each repeat, shared among a level's states. The first levels have few, and matter most
 _DOUBLINGS = 10  # of the tries at a state. One that a thousand games do not reach is taken to be played at random
 
 
@@ -82,7 +83,8 @@ class CountsInPlay:
         """The share of each action of each state. One that the agent seldom reaches is worth fewer visits."""
         sizes = np.diff(self.form.first)[states]
         starts, counts = np.cumsum(sizes) - sizes, np.zeros(sizes.sum())
-        wanted, visits = np.ceil(self.repeats * reach**0.25), np.zeros(len(states))
+        wanted = np.ceil(self.repeats * (reach**0.25 + _SPARE_GAMES * reach / len(states)))
+        visits = np.zeros(len(states))
         for effort in 2 ** np.arange(_DOUBLINGS):
             tries = np.repeat(np.arange(len(states)), (effort * np.maximum(wanted - visits, 0)).astype(np.int64))
             for part in (tries[at : at + _GAMES_AT_ONCE] for at in range(0, len(tries), _GAMES_AT_ONCE)):

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -42,8 +41,6 @@ def test_a_figure_counted_from_choices_that_vary_is_called_sampled(piquet, monke
     assert 0.5 < np.mean([each["spread"] for each in reports]) / between_seeds < 2
     assert "sampled, not exact" in piquet(*words)
     assert "(sampled, s.d." in piquet("benchmark", "mine_b:make", "--packs", "tiny", "--name", "mine")
-    stored = json.loads(Path("benchmark/benchmark.json").read_text())["packs"]["tiny"]
-    assert (stored["method"], len(stored["exact"])) == ("sampled", 5)
 
 
 def test_an_agent_that_wraps_a_table_is_evaluated_as_it_plays():

@@ -98,7 +98,8 @@ class Network:
         if hasattr(self.module, "encode"):
             arguments = [tensor(each) for each in inputs.arguments]
         elif getattr(self.module, "takes_history", False):
-            tokens, lengths = history(tensor(inputs.arguments[0]).cpu().numpy(), config=self.config)
+            observations = padded(inputs.arguments[0], torch.device("cpu")).numpy() if pad else inputs.arguments[0]
+            tokens, lengths = history(observations, config=self.config)
             arguments = [self.tensor(tokens).long(), self.tensor(lengths)]
         else:
             arguments = [tensor(inputs.arguments[0]).float()]

@@ -53,7 +53,8 @@ def padded(rows: np.ndarray, device: torch.device) -> Tensor:
 
 def compute_dtype(device: torch.device) -> torch.dtype:
     """What the present forward pass computes in. The weights are always float32."""
-    return torch.get_autocast_dtype(device.type) if torch.is_autocast_enabled(device.type) else torch.float32
+    autocasts = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
+    return torch.get_autocast_dtype(device.type) if autocasts else torch.float32
 
 
 @contextmanager

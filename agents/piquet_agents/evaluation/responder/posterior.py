@@ -79,7 +79,7 @@ def topped_up(before: Posterior, observation: np.ndarray, target: Oracle, wanted
     parts, missing = [before], wanted
     for batch in range(_BATCHES):
         keys = fold_in(key, 2 * batch), fold_in(key, 2 * batch + 1)
-        sample = yield from importance_sample(observation, target, proposal, wanted, *keys)
+        sample = yield from importance_sample(observation, target, proposal, wanted, *keys, cutoff=10 * SURPRISE)
         if sample is not None:
             parts.append(Posterior(sample.worlds.games, sample.weights, sample.weights**2))
             missing -= len(sample.weights)
