@@ -45,5 +45,5 @@ class OneStep:
 
 
 if __name__ == "__main__":
-    results = arena([OneStep(), "selfplay"], deals=int(sys.argv[1]) if sys.argv[1:] else 300, seed=2026)
+    results = arena([OneStep(), "selfplay"], deals=int(sys.argv[1]) if sys.argv[1:] else 200, seed=2026)
     print(f"against selfplay: {results.versus()}, at {1000 * results.seconds[0] / results.decisions[0]:.0f} ms a move")

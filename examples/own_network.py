@@ -32,11 +32,11 @@ class Gru(nn.Module):
 
 
 if __name__ == "__main__":
-    steps = int(float(sys.argv[1])) if sys.argv[1:] else 1_000_000
+    steps = int(float(sys.argv[1])) if sys.argv[1:] else 600_000
     Path("gru.toml").write_text(f"""
-        algorithms = ["mmd"]
+        algorithms = ["ppo"]
         network = "own_network:Gru"
-        name = "mmd with a GRU"
+        name = "ppo with a GRU"
         seeds = [1, 2, 3]
         steps = {steps}
         eval_every = {steps // 5}

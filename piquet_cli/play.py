@@ -39,7 +39,10 @@ def _serve(session: Session, arguments: argparse.Namespace) -> str:
     """Until Ctrl-C. It gives the command that goes on."""
     with Server(session, arguments.port, ["--no-browser"] if arguments.no_browser else []) as server:
         with suppress(KeyboardInterrupt):
-            print(f"Play at {server.url} (Ctrl-C stops)", flush=True)
+            print(f"Play at {server.url} (Ctrl-C stops)")
+            # Now, as a process that is killed outright can say nothing.
+            server.on_new_game = lambda: print(f"If it stops, go on with: {server.command}", flush=True)
+            server.on_new_game()
             screen = sys.platform != "linux" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
             if screen and not arguments.no_browser:
                 webbrowser.open(server.url)

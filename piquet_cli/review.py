@@ -4,13 +4,11 @@ import argparse
 from typing import Any
 
 from piquet_agents.play.review import review
-from piquet_cli.replay import game_in
+from piquet_cli.replay import game_in, player_named
 from piquet_cli.shared import add_json, add_seed, progress_bar
-from piquet_env._support.checks import brief, check_int
+from piquet_env._support.checks import check_int
 from piquet_env._support.files import check_writable
-from piquet_env.errors import PiquetError
-from piquet_env.record import Record
-from piquet_env.render.replay import names_in, replay, write_html
+from piquet_env.render.replay import replay, write_html
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,19 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def _player(record: Record, given: str) -> int:
-    names = names_in(record, record.replay().config)
-    if given.isdecimal() and len(given) < 9:
-        return int(given)
-    if given not in names:
-        raise PiquetError(f"--player must be 0, 1, {' or '.join(names)}, not {brief(given)}")
-    return names.index(given)
-
-
 def run(arguments: argparse.Namespace) -> dict[str, Any]:
     check_writable(arguments.html, source=arguments.file)
     record, _ = game_in(arguments.file, check_int("--game", arguments.game, 1))
-    player = _player(record, arguments.player)
+    player = player_named(record, arguments.player)
     with progress_bar("reviewing") as progress:
         found = review(record, player, arguments.samples, arguments.seed, watch=progress)
     if arguments.html:

@@ -1,6 +1,9 @@
 """A session's prompts and screens in the terminal."""
 
+import os
 import re
+import select
+import sys
 from contextlib import suppress
 
 from rich.text import Text
@@ -21,7 +24,7 @@ from piquet_env.text.primer import how_to_play, terms
 _COLOURS = {"C": "bold green", "D": "bold dark_orange", "H": "bold red", "S": "bold dodger_blue1"}
 _CARD = re.compile(r"\b([789TJQKA])([CDHS])\b")
 _HELP = """Type cards as AS, 10h, q♦ or king of clubs. Enter makes the full call; a number is a call of so many cards.
-hint: what the agent would do    odds: where the hidden cards are    table: show it again    score: the score sheet
+hint: what our best agent would do    odds: where the hidden cards are    table: show it again    score: the score sheet
 rules: how to play    terms: the game's words    quit: save and stop"""
 
 
@@ -43,6 +46,15 @@ def _call_typed(typed: str, asked: str, options: list[Option]) -> Action:
             if option.action in meant and (said.suit is None or {card // 8 for card in option.cards} <= {said.suit}):
                 return option.action
     raise PiquetError(f"{brief(typed)} is none of your choices: {', '.join(each.name for each in options)}")
+
+
+def _answer(prompt: str) -> str:
+    """An Enter that was pressed before the question was on the screen is no answer to it."""
+    while True:
+        is_early = os.name == "posix" and sys.stdin.isatty() and select.select([sys.stdin], [], [], 0)[0]
+        typed = input(prompt).strip()
+        if typed or not is_early:
+            return typed
 
 
 class Terminal:
@@ -168,7 +180,7 @@ class Terminal:
         self.teach(self.session.prompt)
         if options := self.session.options:
             self._offer(options)
-        while (typed := input(f"{self._prompt(asked)}> ").strip()).lower() not in ("quit", "q", "exit"):
+        while (typed := _answer(f"{self._prompt(asked)}> ")).lower() not in ("quit", "q", "exit"):
             try:
                 if not self._aside(typed.lower()):
                     self._move(asked, typed)

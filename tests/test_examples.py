@@ -55,7 +55,7 @@ def test_a_researchers_example_is_short(name):
 
 
 def test_a_gru_is_swept_and_set_beside_the_baselines():
-    assert float(re.search(r"mmd with a GRU: ([\d.]+)", output_of("own_network", "15000"))[1]) < 14.488
+    assert float(re.search(r"ppo with a GRU: ([\d.]+)", output_of("own_network", "15000"))[1]) < 14.488
 
 
 def test_a_moving_magnet_is_tuned_and_compared_with_mmd():

@@ -21,6 +21,10 @@ def _cards() -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
+def worker_script() -> str:
+    return (_FILES / "worker.js").read_text("utf-8")
+
+
 def page(script: str, config: Config, data: dict[str, Any]) -> str:
     """`script` is "play" or "replay", and reads `data`."""
     data = data | {"how": how_to_play(config), "terms": terms(config)}

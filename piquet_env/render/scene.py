@@ -15,6 +15,7 @@ from piquet_env.engine.state import player_in
 from piquet_env.text.speech import conversation, sentence
 from piquet_env.view import Trick, View, winning_place
 
+_MOST_TALK = 6  # lines
 PROMPTS = {
     "carte_blanche": "declare carte blanche, or pass",
     "discard": "exchange",
@@ -50,6 +51,7 @@ class Scene:
     stock: int = 0
     stock_cards: list[Card] = field(default_factory=list)  # those of the stock that are known
     speech: list[str] = field(default_factory=list)
+    talk: list[tuple[int, str]] = field(default_factory=list)  # a place and its words, since the viewer last answered
     balances: list[tuple[str, float]] = field(default_factory=list)  # with the stake
     taker: int = 0  # the place that took the last trick
     # A `Narrator` adds these: a finished deal's score by reason, the match's score sheet, and the result in words.
@@ -129,7 +131,10 @@ def scene_of(
         scene.stock_cards = game["stock"][config.dealt.stock - view.stock : config.dealt.stock].tolist()
     said = conversation(view)
     scene.speech = [sentence(line, scene.places[line.who].name) for line in said]
-    for who, place in enumerate(scene.places if len(view.tricks) < 2 else ()):
-        his = {at: line.words for at, line in enumerate(said) if line.who == who and not line.points}
-        place.words = " ".join(words for at, words in his.items() if at >= min(old_lines, max(his)))
+    if len(view.tricks) < 2:
+        spoken = [(at, line) for at, line in enumerate(said) if not line.points]
+        latest = [line for at, line in spoken if at >= min(old_lines, spoken[-1][0])]
+        scene.talk = [(line.who, line.words) for line in latest[-_MOST_TALK:]]
+        for _, line in spoken:
+            scene.places[line.who].words = line.words
     return scene

@@ -76,5 +76,5 @@ def verdict(game: Game, config: Config, names: Sequence[str]) -> list[str]:
         won, lost, loser = max(totals), min(totals), sides[totals.index(min(totals))]
         lines = [f"{wins}, {won} to {lost}.", _sum(config, won, lost, max(balances), loser)]
     if config.stake != 1:
-        lines.append(f"Each point is worth the stake, {config.stake:g}.")
+        lines.append(f"That is multiplied by the stake, {config.stake:g}.")
     return lines

@@ -109,11 +109,16 @@ def review(
         )
         cost, ci95 = _cost(analyst, observation, played, advised, fold_in(seed_key(seed), move))
         own, other = _choice(played, view), _choice(advised, view)
-        as_good, comment = not round(abs(cost) + ci95, places), f"{name} chose {own['name']}"
-        if as_good:
-            comment += f", as {adviser} would." if played == advised else f", as good as {adviser}'s {other['name']}."
+        as_good, comment = round(cost, places) <= 0, f"{name} chose {own['name']}"
+        margin = f"{abs(cost):.{places}f} ± {ci95:.{places}f}"
+        if played == advised:
+            comment += f", as {adviser} would."
+        elif not round(cost, places):
+            comment += f", which does as well as {adviser}'s {other['name']}."
+        elif as_good:
+            comment += f", which beats {adviser}'s {other['name']} by {margin}."
         else:
-            comment += f"; {adviser} would choose {other['name']}. Cost {cost:.{places}f} ± {ci95:.{places}f}."
+            comment += f"; {adviser} would choose {other['name']}. Cost {margin}."
         decisions.append(
             {"move": move, "turn": turn, "deal": view.deal + 1, "asked": view.asked, "where": _where(view)}
             | {"position": in_words(view), "played": own, "advised": other, "as_good": as_good}
@@ -124,9 +129,9 @@ def review(
     ci95 = float(np.linalg.norm([each["ci95"] for each in decisions]))
     unit = "points" if config.reward != "win" and config.stake == 1 else "reward"
     measure = unit if config.match == "deal" else f"{unit} of the whole match"
-    headline = f"{name} chose as well as {adviser} would in {good} of {len(decisions)} decisions."
+    headline = f"{name} chose at least as well as {adviser} would in {good} of {len(decisions)} decisions."
     if good < len(decisions):
-        headline += f" The others cost {total:.{places}f} ± {ci95:.{places}f} in all."
+        headline += f" The others cost {total:.{places}f} ± {ci95:.{places}f} in all, net of any gains."
     return {
         "piquet_review": 1,
         "player": player,

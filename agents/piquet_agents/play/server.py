@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from html import escape
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -11,18 +12,19 @@ from typing import Any
 from piquet_agents.play.advice import ODDS_ASSUME, percent
 from piquet_agents.play.prompts import SINKING
 from piquet_agents.play.review import review
-from piquet_agents.play.session import PERSON, Session
+from piquet_agents.play.session import PERSON, Session, best_agent
 from piquet_env._support.checks import check_int
 from piquet_env.actions import PASS
 from piquet_env.cards import parse_cards
 from piquet_env.errors import PiquetError
-from piquet_env.render.page import page
+from piquet_env.render.page import page, worker_script
 from piquet_env.render.replay import as_html, replay
 
 LARGEST_BODY = 4096
+_WORKER = "/worker.js"
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:; "
-    "connect-src 'self'; frame-ancestors 'none'"
+    "connect-src 'self'; worker-src 'self'; frame-ancestors 'none'"
 )
 
 
@@ -39,6 +41,7 @@ class Server(ThreadingHTTPServer):
         except OSError as error:
             raise PiquetError(f"cannot listen on port {port} ({error.strerror}): choose another") from None
         self.session, self.lock, self._flags = session, threading.Lock(), flags
+        self.on_new_game: Callable[[], None] = lambda: None
         self.hosts = [f"{name}:{self.server_port}" for name in ("127.0.0.1", "localhost")]
         self.url = f"http://{self.hosts[0]}/"
 
@@ -68,20 +71,21 @@ class Server(ThreadingHTTPServer):
         }
 
     def advice(self) -> dict[str, Any]:
-        session = self.session
+        with self.lock:  # but not while the adviser thinks, which would hold up a move
+            session = self.session.frozen()
         if not session.view.asked:
             raise PiquetError("the game is over" if session.game.is_over() else "it is not your turn")
-        advice = {"turn": session.turn, "agent": session.names[1], "move": session.hint(), "odds": None}
+        advice = {"turn": session.turn, "agent": best_agent(session.config), "move": session.hint(), "odds": None}
         if odds := session.odds():
             percents = {card: percent(chance) for card, chance in odds.items()}
             advice |= {"odds": list(map(odds.get, range(32))), "percents": list(map(percents.get, range(32)))}
         return advice | {"assumes": ODDS_ASSUME}
 
     def review(self) -> str:
-        session = self.session
-        if not session.game.is_over():
+        """Of the last game that was finished, which the browser's history may still lead to."""
+        session, record = self.session, self.session.last_finished
+        if record is None:
             raise PiquetError("a game is reviewed when it is over")
-        record = session.record
         return as_html(replay(record, PERSON, session.names), review=review(record, PERSON, name="You"), back="/")
 
     def change(self, path: str, body: dict[str, Any]) -> None:
@@ -90,6 +94,7 @@ class Server(ThreadingHTTPServer):
             raise _Refused(HTTPStatus.CONFLICT, "that turn has been played")
         if path == "/new":
             self.session.new_game()
+            self.on_new_game()
         elif "discard" in body:
             self.session.discard(parse_cards(body["discard"]))
         else:
@@ -98,15 +103,22 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
+    server_version = "piquet"  # worker.js looks for it
     timeout = 10
 
     def log_message(self, *ignored: Any) -> None:
         pass
 
-    def _send(self, status: HTTPStatus, content: str | dict[str, Any]) -> None:
+    def _send(self, status: HTTPStatus, content: str | dict[str, Any], kind: str = "html") -> None:
+        if isinstance(content, dict) and status != HTTPStatus.OK and "text/html" in self.headers.get("Accept", ""):
+            content = (
+                f'<!doctype html><title>Piquet</title><p>{escape(content["error"])}<p><a href="/">To the table</a>'
+            )
         body = (content if isinstance(content, str) else json.dumps(content)).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "text/html; charset=utf-8" if isinstance(content, str) else "application/json")
+        self.send_header(
+            "Content-Type", f"text/{kind}; charset=utf-8" if isinstance(content, str) else "application/json"
+        )
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         self.send_header("Content-Security-Policy", _POLICY)
@@ -140,21 +152,23 @@ class _Handler(BaseHTTPRequestHandler):
         if route == ("GET", "/"):
             return page("play", server.session.config, {})
         pages: dict[str, Callable[[], Any]] = {
-            "/state": server.state,
             "/advice": server.advice,
             "/review": server.review,
+            _WORKER: worker_script,
         }
-        if route[1] not in (pages if route[0] == "GET" else ("/move", "/new")):
+        if route[1] not in ((*pages, "/state") if route[0] == "GET" else ("/move", "/new")):
             raise _Refused(HTTPStatus.NOT_FOUND, "there is no such page")
+        if route[1] in pages:
+            return pages[route[1]]()
         body = self._body() if self.command == "POST" else None
         with server.lock:
             if body is not None:
                 server.change(route[1], body)
-            return pages.get(route[1], server.state)()
+            return server.state()
 
     def do_GET(self) -> None:
         try:
-            self._send(HTTPStatus.OK, self._answer())
+            self._send(HTTPStatus.OK, self._answer(), "javascript" if self.path == _WORKER else "html")
         except _Refused as refusal:
             with self.server.lock:
                 current = self.server.state() if refusal.status == HTTPStatus.CONFLICT else {}

@@ -1,10 +1,12 @@
 """A person's game against an agent. He is player 0, and the game is saved after each of his moves."""
 
+import copy
 import os
 import secrets
 import shlex
 import time
 import zlib
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from piquet_agents.belief.hands import Belief
 from piquet_agents.loading import game_for, load
 from piquet_agents.play.advice import hidden_odds
 from piquet_agents.play.prompts import Option, options, prompt
-from piquet_agents.specs import NAMED, name_of, split_spec
+from piquet_agents.specs import NAMED, name_of, shipped, split_spec
 from piquet_env._support.checks import check_int, printable
 from piquet_env._support.files import check_writable, write_text
 from piquet_env.actions import FIRST_DISCARD, Action, action_name, discard_action, discard_sets
@@ -55,8 +57,13 @@ def _runs_code(agent: str) -> bool:
     return bool(name) and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir())
 
 
-def usual_opponent(config: Config) -> str:
+def best_agent(config: Config) -> str:
     return "expert" if config.pack_name == "full" else "pimc" if config.seats == 2 else "heuristic"
+
+
+@lru_cache(maxsize=4)
+def _adviser(config: Config) -> Any:
+    return load(shipped(best_agent(config)), config=config)
 
 
 class Session:
@@ -64,7 +71,7 @@ class Session:
         self, config: Config, agent: str | None, seed: int | None, save: Path | None, record: str | PathLike | None
     ):
         self.config = config = config.but(discard="set", on_illegal="raise")
-        self.agent_name = agent or usual_opponent(config)
+        self.agent_name = agent or best_agent(config)
         self.seed = secrets.randbits(48) if seed is None else check_int("seed", seed)
         self.save = save or _new_save()
         check_writable(self.save, source=record)
@@ -75,6 +82,7 @@ class Session:
         if config.has_partners:
             self.names[2] = "partner"
         self.episode, self.turn = 0, 0
+        self.last_finished: Record | None = None
         self.warning = ""  # why the latest move is not on the disk
 
     @staticmethod
@@ -176,6 +184,7 @@ class Session:
         self.narrator.catch_up(self.game)
         if self.game.is_over():
             self.narrator.settle(self.game)
+            self.last_finished = self.record
             self._file_away()
 
     def move(self, action: Action) -> None:
@@ -223,9 +232,17 @@ class Session:
         limits = self.discard_limits if view.asked == "discard" else (0, 0)
         return prompt(self.game, view, [place.name for place in self.scene.places], limits)
 
+    def frozen(self) -> "Session":
+        """A copy to read from while the game goes on."""
+        copied = copy.copy(self)
+        copied.game = self.game.clone()
+        return copied
+
     def hint(self) -> str:
-        """What the agent would do in his seat."""
-        return action_name(self._choice(PERSON), self.view.hand, self.config.pack_name)
+        """What the best agent for this game would do in his seat."""
+        observation, mask = self.game.observe_with_mask(PERSON)
+        (action,) = _adviser(self.config).act(observation[None], mask[None], np.zeros(1, int))
+        return action_name(action, self.view.hand, self.config.pack_name)
 
     def odds(self) -> dict[Card, float] | None:
         """None with more than two at the table."""

@@ -1,25 +1,47 @@
-const TRICK_SHOWN = 1100, TOO_SOON = 700;  // milliseconds
-let state, picked = new Set(), busy = false, typedRank = null, goOn = null, drawnAt = 0;
+const TRICK_SHOWN = 1100, TOO_SOON = 500;  // milliseconds
+const NARROW = matchMedia("(max-width: 760px) and (min-height: 481px)"), FINGER = matchMedia("(pointer: coarse)");
+let state, picked = new Set(), raised = null, busy = false, tooSoon = null, typedRank = null, goOn = null;
 const hint = make("p", {id: "hint"}), odds = make("table", {id: "odds"}), assumed = make("p", {id: "assumed", className: "note"});
 const panel = make("details", {id: "advice", open: localStorage.advice !== "shut"},
   make("summary", {}, "In your seat"), hint, odds, assumed);
 panel.ontoggle = () => { localStorage.advice = panel.open ? "open" : "shut"; advise(); };
-$("extra").append(panel, make("p", {className: "keys"},
+$("extra").append(make("p", {className: "keys"},
   "Keys: ← → move, Space picks or plays, Enter confirms. Or type a card: a s, t h, 7 c."));
+// Where the side panel goes below the table, the advice stays with the hand.
+NARROW.onchange = () => NARROW.matches ? $("own").after(panel) : $("extra").prepend(panel);
+NARROW.onchange();
+
+const stopped = () => state && !state.over ? `The game has stopped. Go on with: ${state.resume}` : "The game has stopped.";
+// What worker.js shows if the page is reloaded when the server has gone.
+const keepWayBack = () => window.caches?.open("piquet").then(cache => cache.put("/stopped", new Response(stopped())));
+navigator.serviceWorker?.register("/worker.js");
 
 async function request(path, body) {
   const init = body && {method: "POST", headers: {"Content-Type": "application/json"}, body: JSON.stringify(body)};
   try {
     return await (await fetch(path, init)).json();
   } catch {
-    return {error: state && !state.over ? `The game has stopped. Go on with: ${state.resume}` : "The game has stopped."};
+    return {error: stopped()};
   }
 }
 
 function setBusy(now) {
   busy = now;
-  document.body.ariaBusy = String(now);
+  document.body.ariaBusy = String(busy || tooSoon !== null);
+  for (const each of document.querySelectorAll("#controls button, #own button")) each.ariaDisabled = document.body.ariaBusy;
 }
+
+// A new question takes no answer until it has been on the screen, untouched, for long enough to be seen.
+function holdOff() {
+  clearTimeout(tooSoon);
+  tooSoon = setTimeout(() => { tooSoon = null; setBusy(busy); }, TOO_SOON);
+  setBusy(busy);
+}
+
+const answering = act => (...given) => {
+  if (tooSoon !== null) holdOff();
+  else if (!busy) act(...given);
+};
 
 async function send(path, move) {
   if (busy || goOn) return;
@@ -30,10 +52,12 @@ async function send(path, move) {
     const moments = answer.moments.filter(moment => state || moment.kind !== "trick");
     state = answer;
     picked = new Set();
+    raised = null;
+    keepWayBack();
     clearAdvice();
     for (const moment of moments) await show(moment, moment === moments.at(-1));
     draw();
-    drawnAt = performance.now();
+    if (move || moments.length) holdOff();
     advise();
   }
   setBusy(false);
@@ -45,11 +69,11 @@ async function show({kind, scene, told}, latest) {
   drawScene(scene, state.lines.slice(0, told));
   $("controls").replaceChildren();
   if (kind === "trick") return new Promise(done => setTimeout(done, TRICK_SHOWN));
-  drawnAt = performance.now();
-  setBusy(false);
   await new Promise(done => {
     goOn = done;
-    $("controls").append(make("button", {id: "onward", onclick: once(done)}, latest ? "Next deal" : "Go on"));
+    $("controls").append(make("button", {id: "onward", onclick: answering(done)}, latest ? "Next deal" : "Go on"));
+    holdOff();
+    setBusy(false);
   });
   goOn = null;
   setBusy(true);
@@ -77,16 +101,25 @@ async function advise() {
   assumed.textContent = advice.assumes;
 }
 
-function touch(card) {
+const play = answering(card => send("/move", {action: card}));
+
+// Cards overlap on a phone, so there the first tap only raises one.
+function touch(card, event) {
   if (busy || goOn) return;
-  if (state.asked !== "discard") return send("/move", {action: card});
-  if (!picked.delete(card)) picked.add(card);
+  $("error").textContent = "";
+  const tapped = event?.detail > 0 && (event.pointerType === "touch" || FINGER.matches || NARROW.matches);
+  if (state.asked === "discard") {
+    if (!picked.delete(card)) picked.add(card);
+  } else if (!tapped || raised === card || !state.cards.includes(card)) {
+    return play(card);
+  } else if (tooSoon !== null) {
+    return holdOff();
+  } else {
+    raised = card;
+  }
   draw();
   document.querySelector(`#own button[data-card="${card}"]`).focus({preventScroll: true});
 }
-
-// The second click of a double click would land on whatever comes next.
-const once = act => event => { if (event.detail < 2) act(); };
 
 function mark(cards) {
   for (const face of document.querySelectorAll("#own button")) {
@@ -97,20 +130,21 @@ function mark(cards) {
 function callButton({action, name, cards, worth, sinks}) {
   const plain = state.options[0], detail = [cards.map(cardName).join(" "), worth].filter(Boolean).join(" · ");
   return make("button", {
-    className: sinks ? "quiet" : "", onclick: once(() => send("/move", {action})),
+    className: sinks ? "quiet" : "", onclick: answering(() => send("/move", {action})),
     onmouseenter: () => mark(cards), onfocus: () => mark(cards), onmouseleave: () => mark(plain.cards),
   }, capital(name), make("small", {}, detail));
 }
 
 function controls() {
   if (state.over) {
-    const review = make("button", {id: "review", onclick: once(() => {
+    const review = make("button", {id: "review", onclick: answering(() => {
       review.textContent = "Reviewing…";
       location.href = "/review";
     })}, "Review this game");
-    const again = make("button", {id: "again", className: state.reviewable ? "quiet" : "", onclick: once(() => send("/new", {}))}, "New game");
+    const again = make("button", {id: "again", className: state.reviewable ? "quiet" : "", onclick: answering(() => send("/new", {}))}, "New game");
     return state.reviewable ? [review, again] : [again];
   }
+  if (raised !== null) return [make("button", {id: "confirm", onclick: () => play(raised)}, `Play ${cardName(raised)}`)];
   if (state.asked !== "discard") {
     const [plain, sunk] = [false, true].map(sinks => state.options.filter(each => each.sinks === sinks).map(callButton));
     const apart = make("details", {id: "sink"}, make("summary", {}, "Or sink: call less than you hold"),
@@ -119,28 +153,27 @@ function controls() {
   }
   const [fewest, most] = state.discards, disabled = picked.size < fewest || picked.size > most;
   const words = disabled ? `Pick ${fewest} to ${most} cards` : picked.size ? `Put out ${picked.size} and draw ${picked.size}` : "Keep all, and draw none";
-  const onclick = once(() => send("/move", {discard: [...picked]}));
+  const onclick = answering(() => send("/move", {discard: [...picked]}));
   return [make("button", {id: "confirm", className: picked.size ? "" : "quiet", disabled, onclick}, words)];
 }
 
 function draw() {
   const hand = (state.scene.places[0]?.cards || []).map(card => {
     const face = cardFace(card, "button");
-    face.onclick = state.asked === "discard" ? () => touch(card) : once(() => touch(card));
+    face.onclick = event => touch(card, event);
     face.classList.toggle("barred", state.cards.length > 0 && !state.cards.includes(card));
-    if (state.asked === "discard") face.ariaPressed = picked.has(card);
+    if (state.asked === "discard" || raised === card) face.ariaPressed = picked.has(card) || raised === card;
     return face;
   });
   drawScene(state.scene, state.lines, hand, state.over ? state.lines.at(-1) : state.prompt);
   $("controls").replaceChildren(...controls());
   mark(state.options[0]?.cards || []);
+  setBusy(busy);
 }
 
-// A stray Enter must not start a new game, pass over a deal's score, or keep a hand that he has not looked at.
+// A stray Enter must not start a new game, or keep a hand that he has not looked at.
 function confirm() {
-  if (goOn ? performance.now() - drawnAt > TOO_SOON : picked.size || state.options.length) {
-    document.querySelector("#controls button")?.click();
-  }
+  if (goOn || picked.size || state.options.length) document.querySelector("#controls button")?.click();
 }
 
 addEventListener("keydown", event => {

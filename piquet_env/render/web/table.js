@@ -53,11 +53,16 @@ $("how").append(
 $("help").onclick = () => $("how").showModal();
 $("how").onclose = () => $("help").blur();
 
-function placeFigure(place, hand = faces(place.cards, place.hidden), speaks = true) {
+function placeFigure(place, hand = faces(place.cards, place.hidden)) {
   const out = place.discards.length ? [make("div", {className: "out"}, "put out", fan(faces(place.discards)))] : [];
-  const words = make("p", {className: "words"}, ...(place.words ? [make("q", {}, ...explained(place.words))] : []));
   const name = caption(`${place.name}${place.role ? `, ${place.role}` : ""} · score ${place.total} · tricks ${place.tricks}`);
-  return make("figure", {}, fan(hand), name, ...(speaks ? [words] : []), ...out);
+  return make("figure", {}, fan(hand), name, ...out);
+}
+
+// The latest words, in the order said. Those from the bottom of the table, or from one of several, carry their name.
+function talk(scene) {
+  return make("p", {className: "words"}, ...scene.talk.map(([who, words]) => make(
+    who ? "q" : "span", {}, who && scene.places.length === 2 ? "" : `${scene.places[who].name}: `, ...explained(words))));
 }
 
 function drawTricks(scene) {
@@ -75,8 +80,8 @@ function drawScene(scene, lines, ownHand, status = scene.status) {
   document.body.classList.toggle("ended", scene.summary.length + scene.news.length > 0);
   $("title").textContent = scene.title;
   $("status").replaceChildren(...explained(status));
-  $("others").replaceChildren(...others.map(place => placeFigure(place)));
-  $("own").replaceChildren(...(own ? [placeFigure(own, ownHand, false)] : []));
+  $("others").replaceChildren(...others.map(place => placeFigure(place)), talk(scene));
+  $("own").replaceChildren(...(own ? [placeFigure(own, ownHand)] : []));
   $("stock").replaceChildren(...(scene.stock ? [fan(stock), caption(`stock: ${scene.stock}`)] : []));
   drawTricks(scene);
   $("summary").replaceChildren(

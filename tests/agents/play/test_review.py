@@ -50,3 +50,12 @@ def test_a_forfeit_ends_the_review_and_three_players_are_refused(piquet):
     assert [each["asked"] for each in review(Record.of(game), samples=2)["decisions"]] == ["discard"]
     Path("game.jsonl").write_text(Record.of(State(0, variant="normand")).to_json())
     assert "two-player game" in piquet("review", "game.jsonl", fails=True)
+
+
+def test_a_choice_that_beats_the_advisers_counts_for_the_player():
+    reviews = [
+        review(Record.of(finished(State(seed, pack="twenty"), seed, "heuristic")), samples=8) for seed in range(12)
+    ]
+    found = next(each for each in reviews if any(decision["cost"] < -0.01 for decision in each["decisions"]))
+    good = sum(each["cost"] < 0.005 for each in found["decisions"])
+    assert f"as well as pimc would in {good} of" in found["headline"]

@@ -1,6 +1,8 @@
 """The pages, in a real Chromium."""
 
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,9 +10,12 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from helpers import BLANCHE_SEED, finished
+from piquet_agents import baselines
+from piquet_agents.evaluation.reports.benchmark import html_report
 from piquet_agents.play.session import Session
 from piquet_env import Record, State, card_name
 
+pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 640}
 EDGE = {"x": 8, "y": 20}  # of a card that the next one overlaps
 
@@ -129,6 +134,7 @@ def test_a_lost_trick_and_the_end_of_a_deal_are_seen_before_what_follows(serve, 
     page.clock.run_for(1200)
     expect(page.locator("#status")).to_have_text("End of deal 1")
     page.keyboard.press("Enter")  # too soon to be meant for this
+    page.clock.resume()
     table = [row.split("\t") for row in page.locator("#summary tr").all_inner_texts()]
     totals = [str(session.view.me.total), str(session.view.opponent.total)]
     assert table[-1] == ["this deal", *totals]
@@ -197,6 +203,7 @@ def test_a_replay_is_text_a_gif_and_a_page_that_steps(piquet, page):
     expect(page.locator("#log")).to_contain_text(f"{name} put out")
     page.keyboard.press("End")
     expect(page.locator("#log")).to_contain_text(f"Settlement: {name} {game.returns()[0]:+g}")
+    assert piquet("replay", "game.jsonl", "--side", "other") == piquet("replay", "game.jsonl", "--side", 1)
     assert "holds 1" in piquet("replay", "game.jsonl", "--game", 2, fails=True)
     assert "would replace" in piquet("replay", "game.jsonl", "--html", "game.jsonl", fails=True)
 
@@ -217,3 +224,111 @@ def test_a_replay_shows_each_deals_last_trick_and_no_blank_step_under_a_still_mo
         assert page.locator("main .card").count() or "Bout" in page.inner_text("#summary")
         ends += "this deal" in page.inner_text("#summary") and page.locator("#trick .card").count() == 2
     assert ends == deals
+
+
+@pytest.mark.parametrize("again", ["Enter", "click"])
+def test_a_second_press_does_not_answer_a_question_that_was_not_yet_on_the_screen(serve, page, again):
+    session = visit(page, serve(seed=5))
+    page.clock.install()
+    page.clock.pause_at("2100-01-01")
+    page.keyboard.type("9d7c7s10h")
+    for asked in ("Call your point", "sequence"):
+        turn = session.turn
+        page.keyboard.press("Enter")
+        expect(page.locator("#status")).to_contain_text(asked)
+        for _ in range(4):
+            page.clock.run_for(200)
+            page.keyboard.press("Enter") if again == "Enter" else page.click("#controls button", force=True)
+        page.clock.run_for(600)
+        settle(page)
+        assert session.turn == turn + 1
+
+
+def test_after_a_kill_the_terminal_and_a_reload_both_show_the_way_back(page):
+    words = [sys.executable, "-m", "piquet_cli", "play", "heuristic", "--web", "--no-browser", "--save", "my game"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            page.goto(server.stdout.readline().split()[2])
+            command = server.stdout.readline().split("with: ")[1].strip()
+            settle(page)
+            page.evaluate("navigator.serviceWorker.ready.then(() => caches.open('piquet')).then(() => 0)")
+        finally:
+            server.terminate()
+        assert f"Go on with: {command}" in server.stdout.read()
+    page.reload()
+    assert page.inner_text("body") == f"The game has stopped. Go on with: {command}"
+
+
+def test_hints_are_the_best_agents_whoever_the_opponent_is(serve, page):
+    hints = []
+    for opponent in ("random", "heuristic"):
+        visit(page, serve(Session.start(opponent, 3)))
+        expect(page.locator("#hint")).to_contain_text("expert would choose")
+        hints.append(page.inner_text("#hint"))
+    assert hints[0] == hints[1]
+
+
+@pytest.mark.parametrize("size", [{"width": 390, "height": 720}, {"width": 844, "height": 340}], ids=str)
+def test_on_a_phone_the_hand_and_the_advice_are_in_sight_and_the_first_tap_raises_a_card(serve, browser, size):
+    server = serve(seed=5)
+    with browser.new_context(viewport=size, has_touch=True, is_mobile=True) as phone:
+        page = phone.new_page()
+        for asked in ("discard", "point", "lead"):
+            play_until(server.session, lambda seen, asked=asked: seen.asked == asked)
+            session = visit(page, server)
+            expect(page.locator("#odds tr")).to_have_count(5)
+            assert all(on_screen(page, each) for each in ("#status", "#own .card", "#hint", "#odds"))
+        turn, cards = session.turn, page.locator("#own button")
+        for place in (0, 1):
+            cards.nth(place).tap(position=EDGE)
+            expect(cards.nth(place)).to_have_attribute("aria-pressed", "true")
+        assert (session.turn, page.locator("#own [aria-pressed=true]").count()) == (turn, 1)
+        cards.nth(1).tap(position=EDGE)
+        expect(cards).to_have_count(11)
+
+
+def test_going_forward_to_a_review_after_a_new_game_shows_that_review(serve, page):
+    server = serve(pack="small")
+    page.goto(f"{server.url}review")
+    page.click("text=To the table")
+    play_until(server.session, lambda seen: False)
+    visit(page, server)
+    page.click("button#review")
+    headline = page.inner_text("section#review p")
+    page.go_back()
+    page.click("#again")
+    expect(page.locator("#status")).to_contain_text("Choose")
+    page.go_forward()
+    assert page.inner_text("section#review p") == headline
+
+
+def test_the_tables_words_are_told_apart_and_a_complaint_goes_when_it_is_mended(serve, page):
+    server = serve(seed=5, stake=2)
+    session = visit(page, server)
+    page.keyboard.type(card_name(session.view.unseen[0]))
+    expect(page.locator("#error")).to_contain_text("You do not hold")
+    page.keyboard.type("9d7c7s10h")
+    expect(page.locator("#error")).to_be_empty()
+    for _ in range(2):
+        page.keyboard.press("Enter")
+        settle(page)
+    own, reply = page.locator(".words > *").all_inner_texts()[:2]
+    assert (own, f'heuristic: "{reply}"' in session.narrator.lines) == ("You: Point of five.", True)
+    play_until(session, lambda seen: False)
+    page.reload()
+    assert page.locator("#summary p", has_text="stake").locator("abbr").count() == 0
+    expect(page.locator("#summary")).to_contain_text("stake")
+
+
+def test_the_benchmarks_report_fits_a_laptop_and_gives_equal_results_one_rank(page):
+    (shipped,) = [each for each in baselines() if each["name"] == "heuristic"]
+    result = shipped | {"name": "my rather long name " * 3, "seed": 1}
+    Path("report.html").write_text(html_report(result, baselines()), "utf-8")
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(Path("report.html").absolute().as_uri())
+    assert page.eval_on_selector_all("div", "all => all.every(each => each.scrollWidth <= each.clientWidth)")
+    ranks = page.eval_on_selector_all(
+        "tr.own", "all => all.map(own => [own, own.nextElementSibling].map(row => row.cells[1].innerText))"
+    )
+    assert [len(set(pair)) for pair in ranks] == [1] * 4
+    assert "lower is better" in page.inner_text("body")

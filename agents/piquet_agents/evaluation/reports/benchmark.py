@@ -42,14 +42,17 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
     entries.sort(key=lambda each: sign * each["packs"][pack]["figures"][key].get("mean", sign * float("inf")))
     rows = [["agent", "rank", "seeds", *(heading.get(each, f"against {each}") for each in keys)]]
     reasons, bars = list[str](), {}
-    for rank, each in enumerate(entries, start=1):
+    first_with: dict[float, int] = {}  # results that are shown as equal share a rank
+    for place, each in enumerate(entries, start=1):
         figures, seeds = each["packs"][pack]["figures"], each["packs"][pack]["seeds"]
+        rank = "unranked"
         if "mean" in figures[key]:
+            rank = str(first_with.setdefault(round(figures[key]["mean"], 2 if pack == "full" else 3), place))
             bars[each["name"]] = Estimate(figures[key]["mean"], figures[key]["ci95"])
         cells = [_cell(name, figures[name], reasons) for name in keys]
-        rows.append([each["name"], str(rank) if "mean" in figures[key] else "unranked", str(seeds), *cells])
-    ranked_by = heading.get(key, f"points against {key}")
-    notes = [f"Ranked by {ranked_by}."]
+        rows.append([each["name"], rank, str(seeds), *cells])
+    ranked_by = f"points against {key}: higher is better" if pack == "full" else f"{key}: lower is better"
+    notes = [f"Ranked by {ranked_by}." + (" For exploitability, lower is better." if pack == "full" else "")]
     if any(each.get("history_critic") for each in entries):
         notes.append(HISTORY_CRITIC)
     notes += [f"[{number}] Not measured: {reason}." for number, reason in enumerate(reasons, start=1)]
@@ -72,7 +75,7 @@ def html_report(result: dict[str, Any], baselines: list[dict[str, Any]]) -> str:
         if pack in result["packs"]:
             ranked = ranking(result, baselines, pack)
             figure, (axes,) = new_figure(1, 8, 1.2 + 0.3 * len(ranked.bars))
-            interval_bars(axes, ranked.bars, ranked.ranked_by, 48)
+            interval_bars(axes, ranked.bars, ranked.ranked_by, 48, result["name"] + THIS_RUN)
             notes = "<p>" + "<br>".join(map(text, ranked.notes))
             parts += [f"<h2>The {pack} pack</h2>", table(ranked.rows, ranked.own), notes, "<p>" + image(figure)]
         for kind in ("skipped", "failed"):

@@ -11,10 +11,11 @@ from piquet_agents.evaluation.reports.tables import Rows
 from piquet_env._support.checks import printable
 
 _STYLE = """
-body { max-width: 62em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1d2028; }
+body { max-width: 76em; margin: 2em auto; padding: 0 1em; font: 16px/1.5 system-ui, sans-serif; color: #1d2028; }
 h1 { overflow-wrap: anywhere; } div { overflow-x: auto; } img { max-width: 100%; }
-table { border-collapse: collapse; } th, td { padding: .3em .9em; text-align: right; white-space: nowrap; }
+table { border-collapse: collapse; } th, td { padding: .3em .6em; text-align: right; } td { white-space: nowrap; }
 th { border-bottom: 1px solid; } th:first-child, td:first-child { text-align: left; }
+td:first-child { min-width: 10em; white-space: normal; overflow-wrap: anywhere; }
 tr.own { background: #e3f1e9; font-weight: 600; } pre { white-space: pre-wrap; font-size: 13px; }
 """
 

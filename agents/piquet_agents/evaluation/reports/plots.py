@@ -42,11 +42,16 @@ def label(name: str, most: int = 32) -> str:
     return (name if len(name) <= most else "…" + name[1 - most :]).replace("$", r"\$")
 
 
-def interval_bars(axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str, longest: int = 32) -> None:
-    """`bars` gives each name's mean and half-width."""
+def interval_bars(
+    axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str, longest: int = 32, marked: str | None = None
+) -> None:
+    """`bars` gives each name's mean and half-width. The one that is `marked` stands out."""
     places, widths = np.arange(len(bars)), [width or 0 for _, width in bars.values()]
-    axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color="#2f7d5b", capsize=3)
+    colours = ["#e0701a" if name == marked else "#2f7d5b" for name in bars]
+    axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color=colours, capsize=3)
     axes.set_yticks(places, [label(name, longest) for name in bars])
+    for name, tick in zip(bars, axes.get_yticklabels(), strict=True):
+        tick.set_fontweight("bold" if name == marked else "normal")
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
     axes.set_xlabel(title)
