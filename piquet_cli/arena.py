@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 from piquet_agents.evaluation.arena import Estimate, arena
+from piquet_agents.evaluation.counts import in_words
 from piquet_agents.evaluation.games import EVENTS
 from piquet_agents.evaluation.reports.arena import ratings_plot, write_csv
 from piquet_agents.evaluation.reports.plots import check_plot_path
@@ -19,6 +20,7 @@ from piquet_cli.shared import (
     table_of,
     workers_of,
 )
+from piquet_env._support.checks import printable
 from piquet_env._support.files import check_writable
 from piquet_env.config import Config
 from piquet_env.text.games import game_name
@@ -60,6 +62,9 @@ def show(report: dict[str, Any]) -> None:
         f"{reward} a {unit} for the row, with 95% intervals ({report['deals']:,} duplicate, seed {report['seed']})"
     )
     out.print(table_of(["", *names, "rating", "ms a decision"], *cross))
+    for agent in report["agents"]:
+        if "counts" in agent:
+            print(printable(f"{agent['name']}: {in_words(agent['counts'])}."))
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any]:

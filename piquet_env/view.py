@@ -161,6 +161,7 @@ class View:
         players: A `Player` for each seat, starting with the observer and going to his left.
         tricks: Each `Trick` so far.
         balances: At the round table, each player's, starting with the observer's.
+        bouts: There, how many each has finished.
 
     Raises:
         PiquetError: The observation does not fit the options.
@@ -190,6 +191,7 @@ class View:
         self.balances = tuple(
             _number(entries, at + ACCOUNT.balance, 4) * (-1 if entries[at + ACCOUNT.owes] else 1) for at in accounts
         )
+        self.bouts = tuple(_number(entries, at + ACCOUNT.bouts, 2) for at in accounts)
 
     def _tricks(self) -> tuple[Trick, ...]:
         tricks, seats = [], len(self.players)
@@ -236,10 +238,10 @@ class View:
     @property
     def unseen(self) -> Cards:
         """The cards of the pack that he has not seen anywhere."""
-        observation = {*self.hand, *self.discards, *self.peeked}
+        seen = {*self.hand, *self.discards, *self.peeked}
         for player in self.players:
-            observation.update(player.played, *player.shown.values())
-        return Cards(card for card in range(32) if self.config.dealt.cards >> card & 1 and card not in observation)
+            seen.update(player.played, *player.shown.values())
+        return Cards(card for card in range(32) if self.config.dealt.cards >> card & 1 and card not in seen)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, View) and vars(self) == vars(other)

@@ -17,6 +17,7 @@ from piquet_agents.evaluation.inspection import inspect_policy
 from piquet_agents.loading import load
 from piquet_agents.old_pickles import load_old_pickle
 from piquet_agents.play.review import review
+from piquet_agents.play.summary import review_all
 from piquet_agents.search.equity import MatchEquity
 from piquet_agents.solver.open_hands import Solver
 from piquet_agents.workers import Processes, Workers
@@ -60,6 +61,7 @@ __all__ = [
     "log_curve",
     "play_games",
     "review",
+    "review_all",
     "sample_states",
 ]
 # These stay out of `__all__`, so that `import *` needs no extra.

@@ -26,7 +26,7 @@ from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of
 from piquet_env.view import observation_array
 
-ANY_VARIANT = ("random", "heuristic")
+ANY_VARIANT = ("random", "heuristic", "llm", "hf")
 _NETWORKS = {"weights": stored_network, "plain weights": stored_plain}
 AGENT_FILES = (*_NETWORKS, "module weights", "table")
 
@@ -161,7 +161,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     """
     kind, name, settings = resolve(spec)
     config = game_for([spec], options)
-    if config.is_round_table:
+    if config.is_round_table and name not in ("llm", "hf"):  # they are told of the whole table
         pair = config.two_handed()
         if kind == "shipped":
             pair = pair.but(reward="points")  # it is the balance that wins, and not a deal

@@ -20,6 +20,8 @@ NAMED = {
     "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
     "selfplay": "piquet_agents.neural.shipped:selfplay",
     "expert": "piquet_agents.search.expert_2:expert",
+    "llm": "piquet_agents.language.chat:ChatAgent",
+    "hf": "piquet_agents.language.local:LocalModelAgent",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
     "selfplay-1": "piquet_agents.neural.shipped:selfplay_1",
     "selfplay-2": "piquet_agents.neural.shipped:selfplay_2",
@@ -58,6 +60,8 @@ def read_settings(text: str) -> dict[str, Any]:
 def split_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """`pimc:samples=64` as its name and its settings."""
     name, colon, tail = spec.strip().rpartition(":")
+    if ours := re.fullmatch(rf"((?:{_SHIPPED})?(?:{'|'.join(NAMED)}))(:)(\s*\w+\s*=.*)", spec.strip()):
+        name, colon, tail = ours.groups()  # its settings may have colons, as an address does
     if not colon or "=" not in tail or os.path.exists(spec):
         return spec.strip(), {}
     return name, read_settings(tail)

@@ -124,9 +124,9 @@ def _write_deal(game: Game, seat: Seat, out: np.ndarray) -> None:
     spread(out, OWN.discards, game.discards[seat])
     spread(out, OWN.drawn, game.drawn[seat])
     if game.elder_peeks:
-        observation = peeked(game) if seat == ELDER else 0
-        spread(out, OWN.peeked, observation)
-        spread(out, OWN.peeked_taken, observation & wide(game.drawn[YOUNGER]))
+        glimpsed = peeked(game) if seat == ELDER else 0
+        spread(out, OWN.peeked, glimpsed)
+        spread(out, OWN.peeked_taken, glimpsed & wide(game.drawn[YOUNGER]))
     spread(out, OWN.trick, trick_cards(game))
     copy_plane(out, OWN.trick_number, game.trick_number)
     # Off turn he is not told the phase: that another is asked for carte blanche would betray a hand.

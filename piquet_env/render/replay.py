@@ -42,6 +42,8 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
     side = None if side is None else check_int("side", side, 0, config.players - 1)
     narrator = Narrator(side, names)
     shown = Replay([], [], narrator.lines, [], config)
+    words = record.notes.get("words")
+    said = iter(words if isinstance(words, list) else ())
     for game, action in record.moves():
         steps = [(scene, told) for kind, scene, told in narrator.moments if kind != "trick"]
         narrator.moments.clear()
@@ -58,6 +60,9 @@ def replay(record: Record, side: int | None = None, names: list[str] | None = No
         if action is not None:
             if side == game.player:
                 shown.turns.append(len(shown.scenes) - 1)
+            # Another player's reasoning would show his cards.
+            if (reply := next(said, "")) and side in (None, game.player):
+                narrator.lines.append(f"{names[game.player]} wrote: {printable(' '.join(str(reply).split()))}")
             narrator.before(game, action)
     return shown
 

@@ -1,7 +1,8 @@
 """Duplicate play: every pair of agents meets on the same cards, with the seats rotated."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, permutations, product
 from os import PathLike
 from statistics import NormalDist
@@ -11,7 +12,8 @@ import numpy as np
 
 from piquet_agents.base import require_game
 from piquet_agents.evaluation.consistency import require_one_policy
-from piquet_agents.evaluation.games import EVENTS, Entrant, Played, play_games
+from piquet_agents.evaluation.counts import counts_of, with_shares
+from piquet_agents.evaluation.games import EVENTS, Entrant, Played, Words, play_games
 from piquet_agents.evaluation.recording import NewRecords, chances_of, records_of
 from piquet_agents.isolation import Supply, is_stateless
 from piquet_agents.loading import game_for
@@ -86,6 +88,7 @@ class Results:
         events: By agent and seat: its deals, and then its piques, repiques, capots and wins of the cards.
         seconds: The time that each agent took.
         decisions: How many each made.
+        counts: For each, what its own `counts` grew by, such as a language model's tokens.
     """
 
     config: Config
@@ -96,6 +99,7 @@ class Results:
     events: np.ndarray  # [agent, seat, (deals, *EVENTS)]
     seconds: np.ndarray
     decisions: np.ndarray
+    counts: list[Counter] = field(default_factory=list)
 
     def versus(self, agent: int = 0, opponent: int = 1) -> Estimate:
         """What one agent won from another.
@@ -136,6 +140,7 @@ class Results:
                     for seat, counts in zip(seats, self.events[at], strict=True)
                 },
             }
+            | ({"counts": with_shares(self.counts[at])} if self.counts and self.counts[at] else {})
             for at, (name, rating) in enumerate(zip(self.names, self.ratings(), strict=True))
         ]
         pairs = [
@@ -197,18 +202,31 @@ def _seated(pair: dict[str, Supply], config: Config) -> list[list[Entrant]]:
     return [[Entrant(names[side], pair[names[side]].take()) for side in lineup] for lineup in _lineups(config)]
 
 
-def _meet(seatings: list[list[Entrant]], config: Config, seed: int, deals: range) -> list[Played]:
-    return [play_games(lineup, config, seed, deals, rotation) for rotation, lineup in enumerate(seatings)]
+class _Meeting(NamedTuple):
+    rotations: list[Played]
+    words: list[Words]  # for each rotation
+    counts: dict[str, Counter]  # what each agent's own `counts` grew by
 
 
-def _load_and_meet(pair: dict[str, AgentOrSpec], config: Config, seed: int, deals: range) -> list[Played]:
+def _meet(seatings: list[list[Entrant]], config: Config, seed: int, deals: range) -> _Meeting:
+    meeting = _Meeting([], [{} for _ in seatings], defaultdict(Counter))
+    for rotation, lineup in enumerate(seatings):
+        entrants = {id(each.agent): each for each in lineup}.values()  # one that keeps no notes can have several chairs
+        before = [counts_of(each.agent) for each in entrants]
+        meeting.rotations.append(play_games(lineup, config, seed, deals, rotation, meeting.words[rotation]))
+        for each, earlier in zip(entrants, before, strict=True):
+            meeting.counts[each.name] += counts_of(each.agent) - earlier
+    return meeting
+
+
+def _load_and_meet(pair: dict[str, AgentOrSpec], config: Config, seed: int, deals: range) -> _Meeting:
     supplies = {name: _supply(agent, config, seed) for name, agent in pair.items()}
     return _meet(_seated(supplies, config), config, seed, deals)
 
 
 def _meetings(
     pairs: list[dict[str, Supply]], config: Config, seed: int, parts: list[range], workers: Workers
-) -> Iterator[list[Played]]:
+) -> Iterator[_Meeting]:
     """Of each pair, on each part of the deals."""
     if workers.remote:
         given = [{name: supply.given for name, supply in pair.items()} for pair in pairs]
@@ -291,7 +309,10 @@ def arena(
         events=np.zeros((size, config.seats, 1 + len(EVENTS)), np.int64),
         seconds=np.zeros(size),
         decisions=np.zeros(size),
+        counts=[Counter() for _ in names],
     )
+    for supply in supplies.values():  # a slow agent asks for small batches, so that a stop loses few games
+        batch_size = min(batch_size, check_int("games_at_once", getattr(supply.sample, "games_at_once", batch_size), 1))
     every = range(first_deal, first_deal + deals)
     parts = [every[at : at + batch_size] for at in range(0, deals, batch_size)]
     pairs = list((combinations if len(lineups) == 2 else permutations)(range(size), 2))
@@ -307,13 +328,15 @@ def arena(
     meetings = _meetings(
         [{names[at]: supplies[names[at]] for at in pair} for pair in pairs], config, seed, parts, workers or Workers()
     )
-    for done, ((pair, part), rotations) in enumerate(zip(product(pairs, parts), meetings, strict=True), start=1):
-        _add(results, pair, part, rotations)
+    for done, ((pair, part), meeting) in enumerate(zip(product(pairs, parts), meetings, strict=True), start=1):
+        _add(results, pair, part, meeting.rotations)
+        for name, counts in meeting.counts.items():
+            results.counts[names.index(name)] += counts
         if recorder:
-            for played, lineup in zip(rotations, lineups, strict=True):
+            for played, words, lineup in zip(meeting.rotations, meeting.words, lineups, strict=True):
                 sitting, chances = [names[pair[side]] for side in lineup], None
                 if record_probabilities:
                     chances = chances_of(played, [supplies[name].take() for name in sitting], config, seed, part)
-                recorder.write(records_of(played, sitting, config, seed, part, chances))
+                recorder.write(records_of(played, sitting, config, seed, part, chances, words))
         report(done / (len(pairs) * len(parts)))
     return results

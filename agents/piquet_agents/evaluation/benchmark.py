@@ -16,6 +16,7 @@ import numpy as np
 from piquet_agents.base import is_cheap, require_game
 from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.consistency import require_one_policy
+from piquet_agents.evaluation.counts import counts_of, with_shares
 from piquet_agents.evaluation.entries import Entry, panels
 from piquet_agents.evaluation.exact import ExactGame, with_opponents
 from piquet_agents.evaluation.exploit import Imitate, exploit
@@ -172,6 +173,7 @@ def _sorted_out(candidates: dict[str, list[Any]], discard: str, seed: int) -> tu
 def _measured(referee: _Referee, entrants: list[tuple[AgentOrSpec, AgentLike, Config]], seed: int) -> dict[str, Any]:
     runs: list[dict[str, Any]] = [
         {"agent": name_of(given), "figures": referee.measure(agent, config, _seed_for(seed, place, 1))}
+        | ({"counts": with_shares(counts_of(agent))} if counts_of(agent) else {})
         for place, (given, agent, config) in enumerate(entrants)
     ]
     figures = {key: _over_seeds([each["figures"][key] for each in runs]) for key in runs[0]["figures"]}

@@ -28,6 +28,7 @@ from piquet_env.opponents import actor_of, checked_actions
 
 EVENTS = ("pique", "repique", "capot", "cards")
 _REASONS = (FOR_PIQUE, FOR_REPIQUE, FOR_CAPOT, FOR_CARDS)
+Words = dict[tuple[int, int], str]
 
 
 class AgentFailure(PiquetError):
@@ -115,7 +116,9 @@ def _game_ids(lineup: Sequence[Entrant], config: Config, seed: int, deals: range
     return ids
 
 
-def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int = 0) -> Played:
+def play_games(
+    lineup: Sequence[Entrant], config: Config, seed: int, deals: range, rotation: int = 0, words: Words | None = None
+) -> Played:
     """Play a batch of games once, with fixed seats. The agents are used as they are, and not copied.
 
     Args:
@@ -124,6 +127,7 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
         seed: Fixes the cards.
         deals: Which of the seed's deals to play.
         rotation: Tells apart the ids of games with the same cards and the same names in each seat.
+        words: A dict for what agents with `words` say, by game and step.
 
     Returns:
         What happened.
@@ -153,6 +157,10 @@ def play_games(lineup: Sequence[Entrant], config: Config, seed: int, deals: rang
                 raise _blame(entrant, error, seed, numbers[rows], *shown) from error
             seconds[player] += time.perf_counter() - started
             decisions[player] += len(rows)
+            if words is not None and isinstance(said := getattr(entrant.agent, "words", None), list):
+                words |= {
+                    (row, len(history)): str(each) for row, each in zip(rows.tolist(), said, strict=False) if each
+                }
         history.append(actions)
         step = batch.step(actions)
         returns += step.rewards

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.checked_policy import CheckedPolicy
-from piquet_agents.evaluation.games import Played
+from piquet_agents.evaluation.games import Played, Words
 from piquet_env._support.files import is_stream
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
 from piquet_env.engine.chance import seed_key
 from piquet_env.record import Record, RecordWriter, read_records
 from piquet_env.state import State
+
+_MOST_WORDS = 2**16  # characters in a record, which may be 1 MB when each is escaped
 
 
 class NewRecords:
@@ -61,7 +63,7 @@ def chances_of(played: Played, agents: Sequence[Any], config: Config, seed: int,
 
 
 def records_of(
-    played: Played, names: list[str], config: Config, seed: int, deals: range, chances: np.ndarray | None
+    played: Played, names: list[str], config: Config, seed: int, deals: range, chances: np.ndarray | None, words: Words
 ) -> Iterator[Record]:
     for row, (deal, actions) in enumerate(zip(deals, played.actions, strict=True)):
         game = State.dealt(config, seed_key(seed), deal)
@@ -71,4 +73,7 @@ def records_of(
         if chances is not None:
             own = chances[row, actions >= 0]
             notes["probabilities"] = [None if np.isnan(each) else float(f"{each:.7g}") for each in own]
+        said = [words.get((row, step), "") for step in range(len(game.history))] if words else []
+        if any(said):
+            notes["words"] = [each[-(_MOST_WORDS // len(said)) :] for each in said]
         yield Record.of(game, **notes)

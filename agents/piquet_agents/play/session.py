@@ -54,6 +54,8 @@ def latest_save() -> Path:
 
 def _runs_code(agent: str) -> bool:
     name = name_of(split_spec(agent)[0])
+    if name in ("llm", "hf"):  # a saved game must not send the key to an address, or fetch a model
+        return True
     return bool(name) and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir())
 
 

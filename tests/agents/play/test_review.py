@@ -1,10 +1,11 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from helpers import after_exchange, call_everything, finished, say, view, walk
-from piquet_agents import review
-from piquet_env import Record, State, cards_text, parse_cards
+from piquet_agents import Estimate, arena, review, review_all
+from piquet_env import Record, State, cards_text, parse_cards, read_records
 
 ELDER, YOUNGER = "AS KS QS JS TS AH AD 8H 7H 8D 8C 7C", "9S 7S KH QH 9H KD JD 9D AC QC JC 9C"
 
@@ -59,3 +60,17 @@ def test_a_choice_that_beats_the_advisers_counts_for_the_player():
     found = next(each for each in reviews if any(decision["cost"] < -0.01 for decision in each["decisions"]))
     good = sum(each["cost"] < 0.005 for each in found["decisions"])
     assert f"as well as pimc would in {good} of" in found["headline"]
+
+
+def test_a_files_reviews_are_summed_by_name_with_each_deal_as_one_sample(piquet):
+    arena(["random", "heuristic"], 12, record="g.jsonl", pack="small")
+    found = {name: review_all("g.jsonl", name, 256) for name in ("random", "heuristic")}
+    games = [(record, record.notes["agents"].index("random")) for record in read_records("g.jsonl")]
+    costs = np.array([review(*game, samples=256)["cost"] for game in games]).reshape(2, 12).mean(axis=0)
+    assert found["random"]["cost"] == pytest.approx(Estimate.of(costs)._asdict(), abs=0.3)
+    assert sum(each["mean"] for each in found["random"]["parts"].values()) == pytest.approx(
+        found["random"]["cost"]["mean"]
+    )
+    assert found["random"]["cost"]["mean"] > found["heuristic"]["cost"]["mean"] + 3
+    assert "over 24 deals of random" in piquet("review", "g.jsonl", "--all")
+    assert "no finished game of 'other'" in piquet("review", "g.jsonl", "--all", "--player", "other", fails=True)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.benchmark import EXPLOITABILITY, PACKS, PROTOCOL, Figure
+from piquet_agents.evaluation.counts import in_words
 from piquet_agents.evaluation.entries import HISTORY_CRITIC, figure_text
 from piquet_agents.evaluation.reports.page import image, page, table, text
 from piquet_agents.evaluation.reports.plots import interval_bars, new_figure
@@ -55,6 +56,8 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
     notes = [f"Ranked by {ranked_by}." + (" For exploitability, lower is better." if pack == "full" else "")]
     if any(each.get("history_critic") for each in entries):
         notes.append(HISTORY_CRITIC)
+    runs = result["packs"][pack].get("runs", []) if result else []
+    notes += [f"{each['agent']}: {in_words(each['counts'])}." for each in runs if "counts" in each]
     notes += [f"[{number}] Not measured: {reason}." for number, reason in enumerate(reasons, start=1)]
     return Ranking(rows, entries.index(own[0]) + 1 if own else -1, notes, bars, ranked_by)
 
