@@ -7,6 +7,8 @@ from piquet_env.parallel import PiquetParallelEnv
 
 
 class raw_env(PiquetEnv):
+    """`PiquetEnv` for three."""
+
     variant = "normand"
     metadata = PiquetEnv.metadata | {"name": "piquet_normand_v0"}
 

@@ -7,6 +7,8 @@ from piquet_env.parallel import PiquetParallelEnv
 
 
 class raw_env(PiquetEnv):
+    """`PiquetEnv` for a round table."""
+
     variant = "round_table"
     metadata = PiquetEnv.metadata | {"name": "piquet_round_table_v0"}
 

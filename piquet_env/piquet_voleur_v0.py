@@ -7,6 +7,8 @@ from piquet_env.parallel import PiquetParallelEnv
 
 
 class raw_env(PiquetEnv):
+    """`PiquetEnv` for four."""
+
     variant = "voleur"
     metadata = PiquetEnv.metadata | {"name": "piquet_voleur_v0"}
 

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 # Tests run side by side, each on one thread.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps the tests' own Ray cluster on the loopback address
+os.environ["RAY_worker_niceness"] = "0"  # or the tests beside them would starve its workers
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=40, database=None, suppress_health_check=list(HealthCheck)
 )

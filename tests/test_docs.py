@@ -12,6 +12,7 @@ from piquet_agents.play.server import Server
 from piquet_env.engine import layout
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+ROLLS = {"ppo", "judge", "coach"}
 BRIEFLY = {
     "train": "--steps 1 --value-share 0 --curve-deals 0 --report-deals 1 --workers 0 --ray-address=",
     "arena": "--deals 2 --workers 0 --ray-address=",
@@ -21,7 +22,6 @@ BRIEFLY = {
     "play": "--no-browser",
     "replay": "",
     "review": "--samples 4",
-    "warm": "",
     "sweep": "--list",
     "tune": "--trials 1 --steps 1 --pack tiny",
     "compare": "",
@@ -48,9 +48,10 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatc
             Path(code.split()[1]).write_text(code)
         elif language == "sh":
             for line in re.sub("--pack (small|eight)", "--pack tiny", code.replace("\\\n", "")).splitlines():
-                if (words := shlex.split(line, comments=True))[:1] == ["piquet"]:
-                    trained_response = ["--steps=1"] if "--responder" in words else []
-                    piquet(*words[1:], *BRIEFLY[words[1]].split(), *trained_response)
+                words = shlex.split(line, comments=True)
+                if words[:1] == ["piquet"] and words[1:] != ["warm"]:  # test_warm.py runs that
+                    more = ["--steps=1"] if "--responder" in words else ["--games=16"] if {*words[2:3]} & ROLLS else []
+                    piquet(*words[1:], *BRIEFLY[words[1]].split(), *more)
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists()

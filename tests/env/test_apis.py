@@ -202,7 +202,7 @@ def test_human_mode_opens_a_window_or_else_prints_what_was_said(monkeypatch, cap
     for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("sys.platform", "linux")
-    env = piquet_v0.env(render_mode="human", declarations="auto")
+    env = piquet_v0.env(render_mode="human", declarations="auto", fixed_turns=False)
     env.reset(
         options={"deals": [pack_of("7C AS KS QS JS TS AH AD 8H 7H 8D 8C", "9S 7S KH QH 9H KD JD 9D AC QC JC 9C", "7D")]}
     )

@@ -63,7 +63,7 @@ def test_a_bad_reset_leaves_the_game_as_it_was(options, words):
     + [(action, "not a whole number") for action in (75.0, "75", None, True, [75])],
 )
 def test_a_bad_action_changes_nothing(action, words):
-    env = piquet_v0.env()
+    env = piquet_v0.env(fixed_turns=False)
     env.reset(seed=0)
     before = env.state()
     with pytest.raises(IllegalAction, match=words):

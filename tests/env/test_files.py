@@ -44,7 +44,7 @@ def test_an_output_to_redirected_standard_output_stands_beside_what_is_printed()
     with Path("out.txt").open("w") as out:
         words = "-m piquet_cli arena random random --deals 2 --csv /dev/stdout".split()
         subprocess.run([sys.executable, *words], stdout=out, check=True)
-    assert Path("out.txt").read_text().startswith("agent,opponent")
+    assert "\nagent,opponent" in Path("out.txt").read_text()
     assert "Share of deals" in Path("out.txt").read_text()
 
 

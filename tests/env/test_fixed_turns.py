@@ -65,7 +65,7 @@ def test_a_sunk_call_and_an_undeclared_carte_blanche_leave_the_whole_stream_alik
     plain = pack_of("9S 8S 7S TH 9H 8H 7H AD TD 9D 7D KC", mine)
     for deals, *how in (((sunk, forced), "player_0", elder_calls), ((blanche, plain), "player_1")):
         assert stream(build(reward="dense"), deals[0], *how) == stream(build(reward="dense"), deals[1], *how)
-        assert stream(piquet_v0.env(), deals[0], *how) != stream(piquet_v0.env(), deals[1], *how)
+        assert len({repr(stream(piquet_v0.env(fixed_turns=False), each, *how)) for each in deals}) == 2
 
 
 @pytest.mark.parametrize("table", [{}, {"rules": "club"}, {"rules": {"proof": "challenge"}}, *TABLES[:3]], ids=str)
@@ -83,7 +83,7 @@ def test_against_opponents_who_declare_nothing_the_stream_does_not_depend_on_the
 @given(options(), seeds)
 def test_it_is_the_usual_game_with_passes_added_and_a_copy_plays_on(chosen, seed):
     env, generator, total = piquet_v0.parallel_env(**chosen), random.Random(seed), 0
-    seen, usual = env.reset(seed)[0], piquet_v0.env(**chosen)
+    seen, usual = env.reset(seed)[0], piquet_v0.env(fixed_turns=False, **chosen)
     usual.reset(seed)
     while env.agents:
         actions = {agent: generator.choice(np.flatnonzero(each["action_mask"])) for agent, each in seen.items()}

@@ -54,7 +54,10 @@ def test_the_mask_is_exactly_what_is_accepted(chosen, seed):
 
 @given(any_game, seeds, st.booleans())
 def test_the_aec_environment_and_the_batch_agree(chosen, seed, copy):
-    env, batch = env_for(reward="dense", **chosen), BatchEnv(3, seed, copy=copy, reward="dense", **chosen)
+    env, batch = (
+        env_for(reward="dense", fixed_turns=False, **chosen),
+        BatchEnv(3, seed, copy=copy, reward="dense", **chosen),
+    )
     generator, step = np.random.default_rng(seed), batch.reset()
     env.reset(seed=seed)
     for _ in range(100):

@@ -44,7 +44,7 @@ def test_any_game_survives_a_round_trip(chosen, seed):
 
 
 def test_the_aec_and_gymnasium_apis_record_forfeits_too():
-    env = piquet_v0.env(record="games.jsonl", on_illegal="forfeit")
+    env = piquet_v0.env(record="games.jsonl", on_illegal="forfeit", fixed_turns=False)
     env.reset(seed=0, options={"scores": [3, 4]})
     env.step(0)
     seat = gymnasium.make("piquet_env/Piquet-v0", record="games.jsonl")

@@ -19,7 +19,16 @@ from piquet_train.networks.contract import Network
 from piquet_train.networks.suit import SuitNetwork
 from piquet_train.rollout import Decided, advantages, play, reward_scale
 
-SMALL = {"suit_width": 16, "table_width": 32, "blocks": 1, "threads": 1, "curve_deals": 0, "report_deals": 0}
+pytestmark = pytest.mark.slow
+SMALL = {
+    "value_share": 0,
+    "suit_width": 16,
+    "table_width": 32,
+    "blocks": 1,
+    "threads": 1,
+    "curve_deals": 0,
+    "report_deals": 0,
+}
 UNIFORM = 14.488
 
 
@@ -40,7 +49,7 @@ def test_a_trainer_learns_the_tiny_pack(algorithm, settings):
 
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher"])
 def test_each_algorithm_learns_on_the_plain_track(algorithm):
-    settings = {"steps": 200_000, "games": 128, "threads": 1, "curve_deals": 0, "report_deals": 0}
+    settings = {"steps": 200_000, "value_share": 0, "games": 128, "threads": 1, "curve_deals": 0, "report_deals": 0}
     settings |= {"rounds": 4} if algorithm in ("nashpg", "rnad", "psro") else {}
     settings |= {"steps": 400_000} if algorithm == "psro" else {}  # a quarter go to games between its members
     report = train(algorithm, "run", track="plain", environment={"pack": "tiny"}, exploitability=True, **settings)
@@ -221,5 +230,6 @@ def test_a_tiny_pack_model_that_picks_cards_loads_for_the_tiny_pack(carried):
     expected = model.predict(step.observation, action_masks=step.action_mask, deterministic=True)[0]
     assert np.array_equal(load("model.zip:temperature=0", **options).act(step.observation, step.action_mask), expected)
     if carried:
+        assert load("model.zip").config.pack == "tiny"
         with pytest.raises(PiquetError, match="not trained for the full pack"):
-            load("model.zip")
+            load("model.zip", pack="full")

@@ -39,7 +39,9 @@ def test_every_learner_trains_it_and_resumes_to_the_same_weights(algorithm, netw
 
 
 def test_every_tool_takes_the_run_and_calls_it_by_its_network():
-    report = train("ppo", "my run", network="mine:Gru", **BRIEF | {"exploitability": True, "report_deals": 4})
+    report = train(
+        "ppo", "my run", network="mine:Gru", declarations="auto", **BRIEF | {"exploitability": True, "report_deals": 4}
+    )
     exact = exploitability("my run").exploitability
     assert exact == pytest.approx(report["exploitability"], abs=1e-4)
     bound = exploit("my run", 60).bound

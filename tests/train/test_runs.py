@@ -185,7 +185,7 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatc
 
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in FIXTURES.glob("*/checkpoint.safetensors")))
-def test_a_stored_run_plays_and_resumes(name):
+def test_a_stored_run_plays_and_resumes(name, mine):
     shutil.copytree(FIXTURES / name, "run")
     stored = json.loads(Path("run/report.json").read_text())
     options = tomllib.loads(Path("run/settings.toml").read_text())["environment"]

@@ -353,7 +353,10 @@ def train(
     listed = [evaluators] if isinstance(evaluators, str) else evaluators
     if isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed):
         settings, evaluators = settings | {"evaluators": listed}, None
-    given = merged(_settings_in(config), with_environment(settings))
+    layers = _settings_in(config), with_environment(settings)
+    given = merged(*layers)
+    if any(isinstance(each.get("environment"), Config) for each in layers):
+        given["environment"] = Config.of(**given["environment"])  # it leaves nothing to a resumed run's own options
     plan = plan_for(algorithm, folder, given, resume)
     for module in ("tensorboard", "tomli_w", "matplotlib"):
         require(module, "train")

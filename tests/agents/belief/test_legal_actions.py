@@ -16,7 +16,11 @@ from piquet_env import PiquetError, State, action_name, discard_action, parse_ca
 from piquet_env.actions import PASS
 
 QUICK = ["random", "heuristic", "pimc:samples=2", "ismcts:iterations=20", "selfplay", "expert:samples=2"]
-CHECKED = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache" / "bounds")}
+CHECKED = os.environ | {
+    "NUMBA_BOUNDSCHECK": "1",
+    "NUMBA_OPT": "0",
+    "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache" / "bounds"),
+}
 
 
 @given(options() | st.sampled_from(TABLES[:3]), seeds, st.sampled_from([None, "heuristic"]))

@@ -23,6 +23,7 @@ def solved(payoff, elder, younger):
         sparse.hstack([younger, sparse.csr_array((younger.shape[0], rows))]),
         np.eye(1, younger.shape[0])[0],
         [(0, None)] * size + [(None, None)] * rows,
+        method="highs-ipm",
     )
     return found.fun, -found.ineqlin.marginals, found.x[:size]
 

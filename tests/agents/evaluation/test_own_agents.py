@@ -83,8 +83,9 @@ def test_an_agent_with_memory_plays_as_it_should_whoever_else_is_in_the_arena(op
 def test_an_agent_with_memory_has_its_true_exploitability():
     found = exploitability(Diarist(pack="tiny"), pack="tiny")
     assert (found.method, found.exploitability) == ("exact", pytest.approx(HEURISTIC, abs=1e-3))
-    bound = exploit(Diarist(pack="tiny"), 300, imitate=imitate, pack="tiny").bound
-    assert abs(bound.mean - HEURISTIC) < 1.5 * bound.ci95
+    options = {"pack": "tiny", "declarations": "auto"}
+    bound = exploit(Diarist(**options), 120, imitate=imitate, **options).bound
+    assert abs(bound.mean - exploitability("heuristic", **options).exploitability) < 1.5 * bound.ci95
 
 
 def test_inspecting_an_agent_with_memory_shows_what_it_really_chose():

@@ -16,7 +16,7 @@ def test_a_table_for_another_game_is_refused(other, words, discard):
     table = TabularAgent(config, np.zeros(0, np.int64), np.zeros(1, np.int32), np.zeros(0))
     for measure in (exploitability, lambda agent, **chosen: arena([agent, "random"], 2, **chosen)):
         with pytest.raises(PiquetError, match=words):
-            measure(in_mode(table, config.but(discard=discard)), pack="tiny", discard=discard)
+            measure(in_mode(table, config.but(discard=discard)), pack="tiny", rules="regency", discard=discard)
 
 
 def test_a_cache_from_another_engine_is_rebuilt(monkeypatch, tmp_path):

@@ -13,7 +13,7 @@ GAMES = Path(__file__).parents[4] / "shared" / "conformance" / "games.jsonl"
 def test_every_conformance_game_replays_exactly():
     for number, line in enumerate(GAMES.read_text().splitlines(), start=1):
         game = json.loads(line)
-        env = piquet_v0.env(**game["options"])
+        env = piquet_v0.env(fixed_turns=False, **game["options"])
         env.reset(options=game["reset"])
         for move, (player, ranges, action, totals) in enumerate(game["steps"]):
             where = f"line {number}, step {move}"

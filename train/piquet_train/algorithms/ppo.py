@@ -154,7 +154,11 @@ class PPO(NetworkTrainer):
         self.average = self.network.frozen() if settings.averaging else None
 
     def policy_loss(self, batch: Minibatch) -> Tensor:
-        """One number. The entropy bonus and the critic's error are added to it."""
+        """One number. The entropy bonus and the critic's error are added to it.
+
+        Args:
+            batch: Some of the rollout's decisions.
+        """
         return losses.clipped_surrogate(batch.ratio, batch.advantages, self.settings.clip).mean()
 
     def _step(self, samples: Samples, progress: float) -> dict[str, Tensor]:

@@ -115,13 +115,23 @@ class MaskedDistribution:
         return self._taken([group.logits for group in self.groups], actions)
 
     def log_prob(self, actions: Tensor) -> Tensor:
+        """For each row.
+
+        Args:
+            actions: An id for each row.
+        """
         return self._taken(self.log_probs, actions)
 
     def entropy(self) -> Tensor:
+        """For each row."""
         return self.by_row(-(ours * logs).sum(dim=1) for ours, logs in zip(self.probs, self.log_probs, strict=True))
 
     def divergence(self, other: "MaskedDistribution") -> Tensor:
-        """KL(self, other), for the same positions."""
+        """KL(self, other), for each row.
+
+        Args:
+            other: A distribution for the same positions.
+        """
         parts = zip(self.probs, self.log_probs, other.log_probs, strict=True)
         return self.by_row((probs * (ours - theirs)).sum(dim=1) for probs, ours, theirs in parts)
 

@@ -27,7 +27,13 @@ class _Layer(nn.Module):
 
 
 class PlainNetwork(nn.Module):
-    """Two hidden layers on the raw observation. `inputs` is for a critic that takes something else."""
+    """Two hidden layers on the raw observation.
+
+    Args:
+        config: The game's options.
+        width: Of each layer.
+        inputs: Their number, for a critic that takes something else.
+    """
 
     suits_bfloat16 = True
 

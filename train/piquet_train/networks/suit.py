@@ -20,7 +20,14 @@ from piquet_train.networks.privileged import hidden_inputs
 
 
 class SuitNetwork(nn.Module):
-    """One set of weights for the four suits, on hand-made features."""
+    """One set of weights for the four suits, on hand-made features.
+
+    Args:
+        config: The game's options.
+        suit_width: Of each suit's vector.
+        table_width: Of the global vector.
+        blocks: How many residual blocks.
+    """
 
     scores_cards = plays_without_torch = True
 
