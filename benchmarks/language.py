@@ -1,9 +1,9 @@
 """What a review tells of an agent, beside what its results tell."""
 
+import math
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from common import main, row
 
 from piquet_agents import Estimate, Processes, arena, review_all
@@ -25,7 +25,7 @@ def reviews() -> None:
     with tempfile.TemporaryDirectory() as folder, Processes() as workers:
         arena(names, DEALS, SEED + 1, record=Path(folder, "games"))
         costs = [Estimate(**review_all(Path(folder, "games"), name, workers=workers)["cost"]) for name in names]
-    gap = Estimate(costs[0].mean - costs[1].mean, float(np.hypot(*(each.ci95 or 0 for each in costs))))
+    gap = Estimate(costs[0].mean - costs[1].mean, math.hypot(*(each.ci95 or 0 for each in costs)))
     row(f"reviews: {costs[0]} and {costs[1]}", DEALS, gap, _deals_needed(*gap, DEALS))
 
 

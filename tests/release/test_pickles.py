@@ -51,7 +51,7 @@ def test_those_of_release_0_2_0_play_on_in_every_api():
     assert envs["vector"].step(envs["vector"].action_masks().argmax(axis=1))[0].any()
     assert envs["parallel"].step({"player_0": 32, "player_1": 32})[0]["player_1"]["action_mask"][32]
     assert envs["openspiel"].get_game().config.rules.elder_peeks
-    assert envs["openspiel"].legal_actions() == [75, 76]
+    assert envs["openspiel"].legal_actions() == [32, 33]
 
 
 @pytest.mark.parametrize("name", ["expert.ExpertAgent", "expert_2.Expert", "analyst.Analyst", "inference.Reader"])

@@ -139,7 +139,8 @@ def play_games(
     step = batch.reset()
     openings, numbers = batch.games.copy(), np.array(deals)
     ids = _game_ids(lineup, config, seed, deals, rotation)
-    returns, history = np.zeros((len(deals), config.players)), []
+    returns = np.zeros((len(deals), config.players))
+    history: list[np.ndarray] = []
     seconds, decisions = np.zeros((2, config.players))
     while not step.terminated.all():
         actions = np.full(len(deals), -1)

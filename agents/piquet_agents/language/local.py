@@ -134,7 +134,9 @@ class LocalModelAgent(Policy):
     def _pairs(self, observation: np.ndarray, mask: np.ndarray) -> list[Pair]:
         hand, prompt = View(observation, config=self.config).hand, question(observation, mask, self.config)["content"]
         tokens = self._tokens(prompt)[len(self.rules) :]
-        return [(tokens, self._answer(action_name(each, hand, self.config.pack_name))) for each in np.flatnonzero(mask)]
+        return [
+            (tokens, self._answer(action_name(int(each), hand, self.config.pack_name))) for each in np.flatnonzero(mask)
+        ]
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         names = [row.tobytes() + np.packbits(mask).tobytes() for row, mask in zip(observations, masks, strict=True)]

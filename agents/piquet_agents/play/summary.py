@@ -88,6 +88,6 @@ def review_all(
     about = {"piquet_review_all": 1, "player": player, "options": games[0][0].options, "games": len(games)}
     return about | {
         "deals": int(deals.sum()),
-        "cost": a_deal(sum(parts)),
+        "cost": a_deal(np.sum(parts, axis=0)),
         "parts": dict(zip(PARTS, map(a_deal, parts), strict=True)),
     }

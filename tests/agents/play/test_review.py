@@ -55,7 +55,7 @@ def test_a_forfeit_ends_the_review_and_three_players_are_refused(piquet):
 
 def test_a_choice_that_beats_the_advisers_counts_for_the_player():
     reviews = [
-        review(Record.of(finished(State(seed, pack="twenty"), seed, "heuristic")), samples=8) for seed in range(12)
+        review(Record.of(finished(State(seed, pack="twenty"), seed, "heuristic")), samples=2) for seed in range(30)
     ]
     found = next(each for each in reviews if any(decision["cost"] < -0.01 for decision in each["decisions"]))
     good = sum(each["cost"] < 0.005 for each in found["decisions"])

@@ -96,7 +96,7 @@ def test_a_newcomer_on_a_phone_is_told_what_to_do_and_what_words_mean(serve, pag
     assert session.view.asked == "discard"
     page.click("#confirm")
     settle(page)
-    expect(page.locator("#others q")).to_contain_text("Point of")
+    expect(page.locator("#others q").first).to_contain_text("Point of")
     assert all(on_screen(page, each) for each in ("#others q", "#controls button", "#own .card"))
     page.click("#others q abbr")
     expect(page.locator("#tip")).to_contain_text("the longest suit")
