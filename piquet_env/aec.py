@@ -67,7 +67,10 @@ class PiquetEnv(AECEnv):
         return self.observation_spaces[self.possible_agents[self._player(agent)]]  # type: ignore[return-value]
 
     def action_space(self, agent: str) -> Any:
-        return self.action_spaces[self.possible_agents[self._player(agent)]]
+        try:
+            return self.action_spaces[agent]
+        except (KeyError, TypeError):
+            raise unknown("agent", agent, self.possible_agents) from None
 
     def _player(self, agent: str) -> int:
         try:

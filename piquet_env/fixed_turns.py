@@ -17,6 +17,8 @@ from piquet_env.engine.state import BLANCHE, POINT, SETS
 from piquet_env.start import START_KEYS
 from piquet_env.state import State
 
+_PLAIN = (np.int64, int)
+
 
 @atomic
 def _can_only_pass(games: np.ndarray) -> bool:
@@ -32,19 +34,24 @@ class FixedTurns(State):
     def _begin(self, config: Config, key: int, slot: int, episode: int, start: Any) -> None:
         super()._begin(config, key, slot, episode, start)
         self._origin = key, slot, episode, start and {name: copy.deepcopy(start.get(name)) for name in START_KEYS}
-        self._moves: tuple[Action, ...] = ()
+        self._added: tuple[int, ...] = ()  # for each added pass, the length of the history before it
 
     def step(self, action: Action) -> bool:
-        added = _can_only_pass(self.games)
-        if added and self.config.on_illegal == "forfeit":
+        forfeits = self.config.on_illegal == "forfeit"
+        may_be_a_pass = forfeits or type(action) not in _PLAIN or action == PASS
+        if not (may_be_a_pass and _can_only_pass(self.games)):
+            return State.step(self, action)
+        if forfeits:
             check_action(action, self.config.num_actions)
             action = PASS  # a record has no place for a forfeit here
         paid = State.step(self, action)
-        self._moves += (self.history.pop() if added else self.history[-1],)
+        self.history.pop()
+        self._added += (len(self.history),)
         return paid
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _replayed, (self.config, self._origin, self._moves)
+        moves = np.insert(np.array(self.history, int), np.array(self._added, int), PASS)
+        return _replayed, (self.config, self._origin, tuple(moves.tolist()))
 
 
 def _replayed(config: Config, origin: tuple[Any, ...], moves: tuple[Action, ...]) -> State:

@@ -182,7 +182,8 @@ class PiquetState(pyspiel.State):
         if self.dealt_game is None:  # nobody looks at his cards until all are dealt
             state = self.get_game().new_initial_state()
             for _ in self.pack:
-                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), probability_sampler())[0])
+                cards = state.legal_actions()  # all equally likely
+                state.apply_action(cards[min(int(probability_sampler() * len(cards)), len(cards) - 1)])
             return state
         seed, config = int(probability_sampler() * 2**53), self._shared.config
         (world,) = plugin("piquet_env", "sample_states")(

@@ -42,6 +42,22 @@ def _nth_one(mask: np.ndarray, place: int) -> int:
     return 0
 
 
+@atomic
+def _survey(mask: np.ndarray) -> int:
+    """`_count_ones`; but for a single one, the complement of its place, which spares a second call."""
+    ones = _count_ones(mask)
+    return ~_nth_one(mask, 0) if ones == 1 else ones
+
+
+def _below(generator: np.random.Generator, limit: int) -> int:
+    """The number that `generator.integers(limit)` draws, by Lemire's method, in a third of the time."""
+    source = generator.bit_generator.ctypes
+    while True:
+        product = source.next_uint32(source.state) * limit
+        if product & 0xFFFFFFFF >= 0x100000000 % limit:
+            return product >> 32
+
+
 class Discrete(spaces.Discrete):
     """Gymnasium's, with a faster `sample(mask)` that draws the same actions.
 
@@ -51,10 +67,10 @@ class Discrete(spaces.Discrete):
     options: dict[str, Any] | None = None
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        usual = type(mask) is np.ndarray and mask.dtype is _INT8 and mask.shape == (self.n,) and mask.flags.carray
-        if usual and probability is None and (ones := _count_ones(mask)):
+        usual = type(mask) is np.ndarray and mask.dtype is _INT8 and mask.shape == (int(self.n),) and mask.flags.carray
+        if usual and probability is None and (found := _survey(mask)):
             # `Generator.choice` draws just this number, and draws nothing to choose among one.
-            return self.start + _nth_one(mask, int(self.np_random.integers(ones)) if ones > 1 else 0)
+            return self.start + (~found if found < 0 else _nth_one(mask, _below(self.np_random, found)))
         return super().sample(mask, probability)
 
 

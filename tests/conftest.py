@@ -35,8 +35,9 @@ def piquet(capsys):
         out, err = capsys.readouterr()
         assert status == (2 if fails else 0), err
         if fails:
-            (line,) = [line for line in err.splitlines() if not line.startswith("piquet-env: compiling")]
-            return line
+            lines = [line for line in err.splitlines() if not line.startswith("piquet-env: compiling")]
+            assert len(lines) == 1, err
+            return lines[0]
         return json.loads(out) if "--json" in words else out
 
     return run

@@ -65,7 +65,8 @@ def games_from(config: Config, facts: Mapping[str, Any]) -> np.ndarray:
     )
     limits = _MATCH | {"deal": (0, deals - 1), "bout": (0, deals // 2), "elder": (0, config.seats - 1)}
     for name, (least, most) in limits.items():
-        if ((told[name] < least) | (told[name] > most) | (told[name] != facts[name])).any():
+        values = told[name].astype(np.int64)  # numpy 2.0 crashes on a limit that the field's own type cannot hold
+        if ((values < least) | (values > most) | (values != facts[name])).any():
             raise PiquetError(f"its {name!r} is out of range")
         games[name] = told[name]
     games["totals"] -= told["points"]

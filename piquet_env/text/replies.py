@@ -122,7 +122,7 @@ def _move_in(phrase: str, view: View, allowed: list[Action]) -> Action:
     if view.asked not in ("discard", "lead", "follow"):
         return _call(phrase, view, allowed)
     cards = _discards(phrase) if view.asked == "discard" else [_card(phrase, view)]
-    if missing := [card for card in cards if card not in view.hand]:
+    if missing := [card for card in dict.fromkeys(cards) if card not in view.hand]:
         raise PiquetError(f"you do not hold {cards_text(missing)}")
     if allowed[0] < FIRST_DISCARD:
         if len(cards) > 1:
