@@ -19,6 +19,7 @@ plugins:
           paths: [., agents, train]
           options:
             filters: ["!^_"]
+            preload_modules: [piquet_env]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

@@ -8,7 +8,7 @@ from common import main, row
 
 from piquet_agents import Estimate, Processes, arena, review_all
 
-SEED, DEALS = 71_001, 40
+SEED, DEALS = 71_001, 250
 
 
 def _deals_needed(mean: float, ci95: float | None, deals: int) -> str:

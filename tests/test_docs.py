@@ -34,6 +34,7 @@ def text_of(name):
     return (ROOT / "docs" / name).read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, piquet, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda prompt: "quit")

@@ -7,6 +7,8 @@ import pytest
 
 from helpers import ROOT
 
+pytestmark = pytest.mark.slow
+
 HEAVY = [pytest.param(name, marks=pytest.mark.libraries) for name in ("tianshou_dqn", "torchrl_ppo", "rllib_ppo")]
 
 

@@ -11,6 +11,7 @@ from piquet_env import BatchEnv, Config, PiquetError, State, action_name
 QUICK = ["random", "heuristic", "pimc:samples=4", "ismcts:iterations=20", "selfplay", "expert:samples=4"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", QUICK)
 @settings(max_examples=8)
 @given(data=st.data(), seed=seeds)
@@ -19,6 +20,7 @@ def test_every_agent_finishes_any_kind_of_game(agent, data, seed):
     assert finished(State(seed, **chosen), seed, agent).is_over()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "opponent", "deals"),
     [("heuristic", "random", 50), ("selfplay", "heuristic", 600), ("pimc:samples=8", "heuristic", 300)],

@@ -48,6 +48,7 @@ def solved(exact):
     return solver.table()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -38,6 +38,7 @@ class Person:
         return answer
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 def test_a_whole_game_through_a_terminal_with_mistakes_and_a_break(monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
@@ -106,6 +107,7 @@ def follow_hints(monkeypatch, capsys):
     return screens
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [*TABLES[:3], {"match": "hundred", "rules": "proof=challenge"}], ids=str)
 def test_any_table_is_played_to_its_settlement(piquet, follow_hints, options):
     flags = [f"--{name}={value}" for name, value in options.items()]

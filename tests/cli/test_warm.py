@@ -5,7 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from helpers import FIXTURES, ROOT
+
+pytestmark = pytest.mark.slow
 
 USE = f"""
 import copy, gymnasium, piquet_env, pettingzoo

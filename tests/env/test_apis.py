@@ -52,6 +52,7 @@ def test_gymnasiums_and_sb3s_checks_pass(options):
     check_for_sb3(gymnasium.make("piquet_env/Piquet-v0", **options).unwrapped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("render_mode", [None, "ansi", "rgb_array", "human"])
 @pytest.mark.parametrize("wrap", [lambda env: env, OrderEnforcingWrapper], ids=["raw", "wrapped"])
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def test_an_array_on_one_line_is_read_however_long():
     assert list(read_records("array.json")) == [record] * 2000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
 @pytest.mark.parametrize(
     ("words", "shown"),

@@ -28,6 +28,7 @@ def same(first, second):
     return all(jax.tree.leaves(jax.tree.map(np.array_equal, first, second)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"discard": "cards", "reward": "dense", "rules": "club"}, *TABLES[:2]], ids=str
 )
@@ -69,6 +70,7 @@ def test_the_way_that_accelerators_take_gives_the_same_states(monkeypatch):
     assert same(rollout(env.init, env.step, 12), rollout(copying.init, copying.step, 12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("native", [False, True])
 def test_finished_games_are_replaced_by_pgxs_wrapper_or_by_autoreset(native):
     env = piquet_env.jax.make(native, pack="tiny")

@@ -31,6 +31,7 @@ def lines():
     return [Record.of(finished(State(seed), seed)).to_json() for seed in range(3)]
 
 
+@pytest.mark.slow
 def test_ten_thousand_recorded_games_replay_to_the_same_results():
     results = write_games("games.jsonl", 10_000, discard="cards", elder="random")
     assert [record.replay().scores for record in read_records("games.jsonl")] == results

@@ -93,12 +93,14 @@ def test_a_seed_gives_the_released_deals_observations_masks_and_rewards(released
     assert games_digest(options) == released[named(options)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", POSITIONS, ids=str)
 @pytest.mark.parametrize("spec", AGENTS)
 def test_an_agent_makes_its_released_choices(released, spec, options):
     assert choices(spec, options) == released[named(spec, options)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", POSITIONS, ids=str)
 @pytest.mark.parametrize("spec", SECOND_AGENTS)
 def test_a_second_agent_makes_the_choices_that_its_figures_come_from(spec, options):

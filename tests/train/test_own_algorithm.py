@@ -53,6 +53,7 @@ def test_a_mistake_is_named_before_any_training(algorithm, settings, said):
     assert not Path("run").exists()
 
 
+@pytest.mark.slow
 def test_a_search_goes_on_after_a_kill_to_the_same_trials_and_its_best_can_be_trained(piquet):
     settings = {"trials": 7, "space": {"epochs": [1, 2]}, "checkpoint_seconds": 0} | BRIEF | {"steps": 400}
     whole = tune("mine:Ema", "whole", **settings)
@@ -73,6 +74,7 @@ def test_a_stored_search_goes_on(piquet):
     assert (found[:2], len(found)) == (stored, 3)
 
 
+@pytest.mark.slow
 def test_a_trained_agents_values_predict_its_results_and_go_with_its_weights():
     train("ppo", "run", **QUIET | {"steps": 20_000})
     with pytest.raises(PiquetError, match="no values"):

@@ -25,6 +25,7 @@ def chances(agent, **options):
     return load(agent, **options).probabilities(step.observation, step.action_mask)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["mine:Mlp:width=8", "mine:Gru", "mine:ByCard"])
 @pytest.mark.parametrize("algorithm", ["ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher"])
 def test_every_learner_trains_it_and_resumes_to_the_same_weights(algorithm, network):
@@ -38,6 +39,7 @@ def test_every_learner_trains_it_and_resumes_to_the_same_weights(algorithm, netw
     assert not np.allclose(early, chances("parts", pack="tiny"), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_every_tool_takes_the_run_and_calls_it_by_its_network():
     report = train(
         "ppo", "my run", network="mine:Gru", declarations="auto", **BRIEF | {"exploitability": True, "report_deals": 4}
@@ -133,6 +135,7 @@ def test_a_stored_run_of_a_users_classes_opens_and_goes_on():
     assert train("mine:Ema", "run", resume=True, steps=2 * stored["steps"])["steps"] > stored["steps"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["", "mine:Mlp", "mine:ByCard"])
 def test_an_exported_network_plays_as_its_run_does(piquet, network):
     train("ppo", "run", track="plain", **BRIEF | ({"network": network} if network else {}))

@@ -12,6 +12,8 @@ from safetensors.numpy import load_file
 from piquet_agents import Workers, arena, exploit
 from piquet_train import train
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"suit_width": 8, "table_width": 8, "threads": 1, "steps": 1000, "games": 32, "chunks": 2}
 SETTINGS |= {"precision": "float32", "curve_deals": 0, "report_deals": 4, "environment": {"pack": "tiny"}}
 

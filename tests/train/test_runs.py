@@ -51,6 +51,7 @@ RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_resumed_run_ends_with_the_same_weights(name):
     def crash(progress, status):
@@ -88,6 +89,7 @@ def test_a_run_resumes_without_the_weights_that_it_started_from():
     assert train("ppo", "run", resume=True, steps=6000)["steps"] >= 6000
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_saving_resumes_from_the_checkpoint_before():
     code = f"""
 import os, pathlib
@@ -109,6 +111,7 @@ train("ppo", "killed", checkpoint_seconds=0, **{RUNS["ppo"]})"""
     assert not list(Path("killed").glob(".checkpoint.*"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_ctrl_c_leaves_a_model_that_loads(name):
@@ -184,6 +187,7 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_checkpoint(monkeypatc
     assert same_agent("run", "before")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in FIXTURES.glob("*/checkpoint.safetensors")))
 def test_a_stored_run_plays_and_resumes(name, mine):
     shutil.copytree(FIXTURES / name, "run")

@@ -36,6 +36,7 @@ proximity = [0.5, 2]
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_runs_algorithms_by_settings_by_seeds_and_compare_tells_them_apart(piquet):
     Path("s.toml").write_bytes(b"\xef\xbb\xbf" + SWEEP.replace("\n", "\r\n").encode())
     assert len(piquet("sweep", "s.toml", "--processes", 1, "--json")["trained"]) == 6
@@ -58,6 +59,7 @@ def entries():
     return {each.name: each for each in panels(["out"], baselines=False)[0].entries}
 
 
+@pytest.mark.slow
 def test_a_sweep_knows_its_runs_by_their_settings_and_not_by_their_folders():
     assert swept(ONE + "learning_rate = [0.001]") == (1, 0)
     assert swept(ONE + "learning_rate = [0.001, 0.002]") == (1, 1)
@@ -66,6 +68,7 @@ def test_a_sweep_knows_its_runs_by_their_settings_and_not_by_their_folders():
     assert sorted(each.first.settings["learning_rate"] for each in entries().values()) == [0.001, 0.002, 0.01]
 
 
+@pytest.mark.slow
 def test_another_budget_is_another_run():
     assert [swept(ONE.replace("600", steps)) for steps in ("3000", "600", "3000")] == [(1, 0), (1, 0), (0, 1)]
     train("ppo", "alone", config="out/ppo/seed-1/settings.toml", steps=600)
@@ -81,6 +84,7 @@ def test_a_figure_that_is_asked_for_later_is_measured_without_training_again():
     assert all((each == weights[name]).all() for name, each in load_file("out/ppo/seed-1/agent.safetensors").items())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opponent", ["", "random"])
 def test_a_run_that_was_changed_on_the_way_is_not_averaged_with_fresh_ones(opponent):
     swept(ONE + f"opponent = '{opponent}'")
@@ -102,6 +106,7 @@ def test_a_sweep_takes_a_pool_as_the_flag_does_and_names_in_any_script():
     assert plans["实验/ppo/seed-1"].settings.opponent == {"heuristic": 3, "random": 1}
 
 
+@pytest.mark.slow
 def test_a_printed_command_can_be_pasted(piquet):
     Path("s.toml").write_text("algorithms = 'cfr'\nsteps = 1\nreport_deals = 0\nenvironment.pack = 'tiny'")
     command = piquet("sweep", "s.toml", "--out", "my runs/cfr (v2)", "--processes", 1).split("with: ")[1]

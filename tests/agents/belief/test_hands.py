@@ -26,6 +26,7 @@ def check_true_hand(state, chosen):
         assert belief.probabilities.sum() == pytest.approx(his_hand(state, state.player).bit_count())
 
 
+@pytest.mark.slow
 @given(options(matches=["deal"]), seeds, st.sampled_from([None, "heuristic"]))
 def test_the_true_hand_is_always_in_the_belief(chosen, seed, agent):
     for state in walk(State(seed, **chosen), seed, agent):
@@ -33,6 +34,7 @@ def test_the_true_hand_is_always_in_the_belief(chosen, seed, agent):
             check_true_hand(state, chosen)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "agent", ["pimc:samples=4", "ismcts:iterations=30", "selfplay:temperature=2", "expert:samples=4"]
 )
@@ -83,6 +85,7 @@ def check_against(found, **chosen):
         assert set(Belief(np.frombuffer(observation, np.int8), False, **chosen).hands.tolist()) == hands
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["regency", "club", {"proof": "challenge"}])
 def test_on_the_tiny_pack_belief_equals_brute_force(rules):
     deals = [deal for deal in permutations(parse_cards("9C TC JC 9D TD JD")) if deal[0] < deal[1] and deal[2] < deal[3]]
@@ -90,6 +93,7 @@ def test_on_the_tiny_pack_belief_equals_brute_force(rules):
     check_against(dict(list(found.items())[::11]), pack="tiny", rules=rules)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rules", "me"), [("regency", 0), ("club", 0), ("regency", 1), ("club", 1)])
 def test_on_the_small_pack_belief_equals_brute_force(rules, me):
     mine, rest = parse_cards("TC JC TD"), parse_cards("9C 9D JD 9H TH JH")

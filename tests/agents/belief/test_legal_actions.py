@@ -23,6 +23,7 @@ CHECKED = os.environ | {
 }
 
 
+@pytest.mark.slow
 @given(options() | st.sampled_from(TABLES[:3]), seeds, st.sampled_from([None, "heuristic"]))
 def test_the_legal_actions_follow_from_the_observation(chosen, seed, agent):
     state = State(seed, **chosen)
@@ -52,6 +53,7 @@ def test_a_mask_that_allows_an_illegal_action_is_refused(name):
         earlier = mask
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", QUICK)
 @pytest.mark.parametrize("chosen", [{}, {"match": "hundred", "discard": "cards"}], ids=str)
 def test_a_finished_games_pass_only_mask_is_answered_with_the_pass(name, chosen):
@@ -61,6 +63,7 @@ def test_a_finished_games_pass_only_mask_is_answered_with_the_pass(name, chosen)
     assert (actions[0], masks[1][actions[1]]) == (PASS, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("discard", ["set", "cards"])
 @pytest.mark.parametrize("name", [*QUICK, "cfr-1", "ppo-1", "judge-1", "sb3-1/model.zip"])
 def test_a_mask_without_an_agents_favourites_is_obeyed(name, discard):
@@ -85,6 +88,7 @@ def test_among_the_discards_allowed_an_agent_takes_the_sensible_one(name):
     assert action_name(load(name).act([state.observe(0)], [mask])[0], hand) == "discard 7C 8D 7H 9H"
 
 
+@pytest.mark.slow
 def test_a_table_keeps_its_proportions_among_the_actions_allowed():
     game = ExactGame(pack="tiny")
     table = game.table(np.random.default_rng(0).random(game.sequences))
@@ -106,6 +110,7 @@ def test_the_sb3_policy_obeys_a_mask_that_allows_few_sets():
     assert {int(model.predict(State(0).observe(0), action_masks=mask)[0]) for _ in range(30)} == {500, 501}
 
 
+@pytest.mark.slow
 def test_spoilt_input_strays_out_of_no_array():
     code = "from fuzz import *; outcomes = fuzz(40, 0, TABLES[:4]); print(outcomes['refused'], outcomes['answered'])"
     environment = CHECKED | {"PYTHONPATH": str(ROOT / "tests")}

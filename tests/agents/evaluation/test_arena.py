@@ -72,6 +72,7 @@ def test_a_failing_agent_is_named_with_the_deal_that_shows_it(fault):
         arena({"fussy": fussy, "random": "random"}, 1, seed=3, first_deal=deal)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES[:3] + TABLES[-1:], ids=str)
 def test_seats_are_rotated_at_larger_tables(table):
     assert arena(["heuristic", "heuristic"], 5, **table).versus() == pytest.approx((0, 0))
@@ -79,6 +80,7 @@ def test_seats_are_rotated_at_larger_tables(table):
     assert mean > ci95
 
 
+@pytest.mark.slow
 def test_two_player_agents_sit_at_the_round_table():
     agents = ["pimc:samples=2", "ismcts:iterations=20", "selfplay", "expert:samples=2", "random"]
     assert np.argmin([rating.mean for rating in arena(agents, 1, variant="round_table").ratings()]) == 4

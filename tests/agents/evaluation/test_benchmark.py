@@ -59,6 +59,7 @@ def test_a_fresh_seed_is_drawn_and_recorded_and_an_empty_cell_says_why(piquet, m
     assert "the responder was turned off" in Path("benchmark/report.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_an_agent_without_probabilities_is_sampled_and_the_responder_bounds_the_full_pack(monkeypatch):
     monkeypatch.setitem(PROTOCOL, "deals", 20)
     monkeypatch.setitem(PROTOCOL, "responder", {"deals": 4, "samples": 1})

@@ -34,6 +34,7 @@ def stored(path):
     return data, sparse.load_npz(path), *(sparse.csr_array(tuple(each)) for each in parts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rules", "value"), [("regency", 12.2588005), ("club", 15.1022425)])
 def test_a_linear_program_on_the_exported_matrices_gives_the_value_and_an_equilibrium(piquet, rules, value):
     piquet("export", "game.NPZ", "--rules", rules)
@@ -62,6 +63,7 @@ def test_forbidding_younger_to_sink_raises_elders_value():
     assert value == pytest.approx(12.3083333)
 
 
+@pytest.mark.slow
 def test_openspiel_loads_the_efg_and_agrees_on_uniform_play(piquet):
     piquet("export", "game.efg")
     game = pyspiel.load_efg_game(Path("game.efg").read_text())

@@ -15,6 +15,7 @@ from piquet_train.imitation import split_by_game
 BRIEFLY = {"steps": 1, "games": 8, "threads": 1, "suit_width": 8, "table_width": 8, "curve_deals": 0, "report_deals": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", [{"rules": "club"}, {"declarations": "auto"}], ids=str)
 def test_a_run_brings_its_own_options_to_every_tool(option, piquet):
     train("ppo", "run", pack="tiny", **option, **BRIEFLY)

@@ -32,6 +32,7 @@ def mixed_table(game):
     return game.table(np.random.default_rng(0).random(game.sequences) ** 4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "rules"), [("heuristic", "regency"), ("table", "club")])
 def test_on_the_tiny_pack_it_is_the_exact_best_response(name, rules):
     game = ExactGame(pack="tiny", rules=rules)
@@ -140,6 +141,7 @@ def test_it_sinks_against_an_opponent_whom_that_misleads():
     assert found.phases["calls"].is_above_zero()
 
 
+@pytest.mark.slow
 def test_the_command_reports_a_bound_with_its_leaks_and_keeps_the_released_keys(piquet):
     words = "exploit random --deals 8 --samples 2 --rules club --processes 1 --record leaks.jsonl".split()
     report = piquet(*words, "--json")
@@ -155,6 +157,7 @@ def test_the_command_reports_a_bound_with_its_leaks_and_keeps_the_released_keys(
     assert "Costly position 3" in piquet(*words)
 
 
+@pytest.mark.slow
 def test_a_seed_fixes_the_result_however_the_work_is_spread():
     with Processes(2) as workers:
         spread = exploit("random", 140, seed=3, workers=workers, pack="tiny", discard="cards", stake=2)
@@ -173,6 +176,7 @@ def test_time_stops_it_between_whole_parts():
     assert exploit("random", 10**6, minutes=1e-9, pack="tiny").report() == exploit("random", 128, pack="tiny").report()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_reports_the_deals_that_are_finished():
     code = """
@@ -189,6 +193,7 @@ print(found.interrupted, found.bound.is_above_zero())"""
         assert process.communicate(timeout=120)[0].split() == ["True", "True"]
 
 
+@pytest.mark.slow
 def test_an_agent_without_probabilities_is_imitated_and_scored_as_it_really_plays():
     heuristic = load("heuristic", pack="tiny")
     with pytest.raises(PiquetError, match="imitate"):

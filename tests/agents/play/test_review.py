@@ -62,6 +62,7 @@ def test_a_choice_that_beats_the_advisers_counts_for_the_player():
     assert f"as well as pimc would in {good} of" in found["headline"]
 
 
+@pytest.mark.slow
 def test_a_files_reviews_are_summed_by_name_with_each_deal_as_one_sample(piquet):
     arena(["random", "heuristic"], 12, record="g.jsonl", pack="small")
     found = {name: review_all("g.jsonl", name, 256) for name in ("random", "heuristic")}

@@ -5,6 +5,7 @@ from piquet_agents import load
 from piquet_env import BatchEnv
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["pimc:samples=8", "ismcts:iterations=50", "expert:samples=8"])
 def test_search_depends_on_the_seed_and_not_on_threads(agent):
     def actions(seed, threads):

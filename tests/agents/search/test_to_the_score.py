@@ -12,6 +12,7 @@ from piquet_env.cards import mask_of
 from piquet_env.engine.state import BETWEEN_DEALS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "totals", "played"),
     [

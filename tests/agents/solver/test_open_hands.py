@@ -29,6 +29,7 @@ def check(solver, state):
     assert solver.solve(state) == {card: after(state, card, me) - lead(state, me) for card in state.legal_actions()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["regency", "club"])
 def test_the_solver_equals_minimax_on_thousands_of_endings(rules):
     solver = Solver(rules=rules)

@@ -31,6 +31,7 @@ def python(code, **environment):
     return done
 
 
+@pytest.mark.slow
 def test_the_engine_gives_the_same_games_uncompiled():
     uncompiled = python(GAMES, NUMBA_DISABLE_JIT="1")
     assert (uncompiled.stdout, uncompiled.stderr) == (python(GAMES).stdout, "")
@@ -72,6 +73,7 @@ def test_with_nowhere_to_cache_it_runs_and_says_once_what_to_set(tmp_path):
     assert (done.stdout, done.stderr.count("NUMBA_CACHE_DIR"), done.stderr.count("compiling kernels")) == ("3\n", 1, 1)
 
 
+@pytest.mark.slow
 def test_the_cache_notices_a_callee_and_a_constant_but_not_a_message(tmp_path):
     package = copied(tmp_path)
     assert "compiling" in python(WORTH).stderr
@@ -85,6 +87,7 @@ def test_the_cache_notices_a_callee_and_a_constant_but_not_a_message(tmp_path):
     assert python(WORTH).stdout == "1\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "use"),
     [
@@ -103,6 +106,7 @@ def test_the_cache_follows_every_form_of_import(statement, use):
         assert python("from mine.top import top; print(top())", NUMBA_CACHE_DIR="cache").stdout == f"{most}\n"
 
 
+@pytest.mark.slow
 def test_tables_compiled_by_different_processes_run_together():
     def play(*variants, **environment):
         tables = f"enumerate([{', '.join(str({'variant': each}) for each in variants)}]):"
@@ -127,6 +131,7 @@ def test_a_cached_kernel_exports_only_names_made_from_its_contents():
     assert not [symbol for _, symbol in symbols if symbol.startswith("_Z")]
 
 
+@pytest.mark.slow
 def test_workers_that_start_together_compile_once():
     with ThreadPoolExecutor(4) as pool:
         runs = list(pool.map(lambda _: python(WORTH, NUMBA_CACHE_DIR="cache"), range(4)))
@@ -134,6 +139,7 @@ def test_workers_that_start_together_compile_once():
     assert sum("compiling" in run.stderr for run in runs) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: b"", lambda data: data[:-1] + b"\xaa"])
 def test_a_damaged_cache_is_rebuilt(damage):
     python(WORTH, NUMBA_CACHE_DIR="cache")
@@ -144,6 +150,7 @@ def test_a_damaged_cache_is_rebuilt(damage):
     assert python(WORTH, NUMBA_CACHE_DIR="cache").stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "named"),
     [
@@ -178,6 +185,7 @@ print(numba.njit(names["twice"])(Counter(4).n))"""
     assert (done.stdout, done.stderr) == ("8\n", "")
 
 
+@pytest.mark.slow
 def test_a_changed_engine_changes_the_sequence_forms_stamp(tmp_path):
     package = copied(tmp_path, "agents/piquet_agents")
     code = "from piquet_agents.tabular.sequence_form import *; print(engine_stamp(Config(pack='tiny')))"

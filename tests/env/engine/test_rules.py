@@ -123,6 +123,7 @@ def test_carte_blanche_comes_once_in_1792_hands_and_every_card_falls_evenly():
     assert np.abs(held / hands - 3 / 8).max() < 4.5 * math.sqrt(15 / 64 / hands)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rules", "expected"), [("regency", (32960, 24652, 22114)), ("club", (22176, 15112, 20616))])
 def test_the_tiny_pack_has_exactly_its_information_states(rules, expected):
     from piquet_agents.tabular.sequence_form import all_deals

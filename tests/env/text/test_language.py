@@ -30,6 +30,7 @@ def test_the_rules_are_short_and_of_just_that_game(options):
     )
 
 
+@pytest.mark.slow
 @given(any_game, seeds, st.booleans())
 def test_a_description_loses_nothing(options, seed, as_json):
     config, told = Config(**options), {}
@@ -52,6 +53,7 @@ def test_a_description_names_no_hidden_card_and_is_the_same_whatever_they_are(op
         assert text.describe(*other.observe_with_mask(0), game.config) == words
 
 
+@pytest.mark.slow
 @given(any_game, seeds)
 def test_every_move_that_we_print_is_read_back(options, seed):
     for game in islice(walk(State(seed, **options), seed), 30):
