@@ -251,3 +251,21 @@ def test_search_is_the_responder_wherever_it_works(piquet, words, responder):
     assert (
         piquet("exploit", "random", "--pack", "tiny", *words.split(), "--deals", 2, "--json")["responder"] == responder
     )
+
+
+@pytest.mark.slow
+def test_two_agents_are_paired_on_the_same_deals(piquet):
+    words = "exploit", "random", "heuristic", "--pack=tiny"
+    exact = piquet(*words, "--json")["difference"]
+    assert exact == {"mean": pytest.approx(14.488 - 1.825, abs=1e-3), "ci95": None}
+    found = piquet(*words, "--bound", "--deals=200", "--processes=1", "--json")
+    first, second = (np.array(each["values"]) for each in found["agents"])
+    assert (len(first), first.mean()) == (200, pytest.approx(found["agents"][0]["lower_bound"]))
+    assert found["difference"] == pytest.approx(Estimate.of(first - second)._asdict())
+    assert abs(found["difference"]["mean"] - exact["mean"]) < 1.5 * found["difference"]["ci95"]
+    with pytest.raises(PiquetError, match="one seed"):
+        exploit("random", 2, pack="tiny").less(exploit("random", 2, seed=1, pack="tiny"))
+
+
+def test_a_run_that_is_too_short_says_so(piquet):
+    assert "too short to tell" in piquet(*"exploit heuristic --pack tiny --bound --deals 1 --processes 1".split())
