@@ -21,6 +21,11 @@ def cache_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "piquet-env"
 
 
+def data_cache() -> Path:
+    """For all that is cached but compiled code."""
+    return Path(os.environ.get("PIQUET_CACHE_DIR") or cache_home())
+
+
 def _own_output(path: Path) -> int | None:
     """The descriptor of standard output or error, if the path leads there, as /dev/stdout does."""
     for descriptor in (1, 2):

@@ -17,7 +17,7 @@ from piquet_agents.language.prompt import Message, question
 from piquet_agents.language.replies import Reply, ReplyCache
 from piquet_env import text
 from piquet_env._support.checks import check_float, check_int, require
-from piquet_env._support.files import append_lines, cache_home, check_writable
+from piquet_env._support.files import append_lines, check_writable, data_cache
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 
@@ -76,7 +76,7 @@ class ChatAgent(Agent):
         self.transcripts = Path(str(transcripts)).expanduser().absolute() if transcripts else None
         check_writable(self.transcripts)
         self.cache = (
-            ReplyCache(cache_home() / "replies.sqlite" if cache is True else Path(str(cache))) if cache else None
+            ReplyCache(data_cache() / "replies.sqlite" if cache is True else Path(str(cache))) if cache else None
         )
         self.games_at_once = 2 * self.concurrency
         self.counts: Counter[str] = Counter()

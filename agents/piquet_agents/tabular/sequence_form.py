@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import warnings
 import zlib
 from collections.abc import Iterable
@@ -20,7 +19,7 @@ from piquet_agents.tabular.size import longest_game
 from piquet_env._compile.jit import kernel
 from piquet_env._compile.stamp import digest_of, stamp
 from piquet_env._support.callbacks import Progress
-from piquet_env._support.files import cache_home
+from piquet_env._support.files import data_cache
 from piquet_env._support.memory import require_memory
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
@@ -260,7 +259,7 @@ def build(config: Config, progress: Progress | None = None) -> SequenceForm:
 def cache_path(config: Config) -> Path:
     # Every release uses the name that the first did, so that a stale file is replaced and not left behind.
     name = hashlib.sha256(json.dumps(["0.1.0", config.options()], sort_keys=True).encode()).hexdigest()[:12]
-    return Path(os.environ.get("PIQUET_CACHE_DIR") or cache_home()) / f"{config.pack}-{name}.safetensors"
+    return data_cache() / f"{config.pack}-{name}.safetensors"
 
 
 def _checksums(tensors: dict[str, np.ndarray]) -> dict[str, list]:

@@ -66,6 +66,7 @@ def test_it_plays_and_the_report_counts_its_tokens_and_a_second_run_pays_nothing
     paid = len(server.requests)
     assert (first["moves"], first["prompt_tokens"], first["reply_tokens"]) == (paid, 100 * paid, 7 * paid)
     assert (first["asked_again_share"], first["random_share"], server.requests[0]["model"]) == (0, 0, "stand:in")
+    assert Path("cache/replies.sqlite").exists()
     assert len(Path("said.jsonl").read_text().splitlines()) == paid
     assert "100.0% of its replies were from the cache" in piquet(
         "arena", server.spec, "heuristic", "--deals=2", "--pack=tiny"
