@@ -176,7 +176,7 @@ def parse_action(text: str, hand: Iterable[Card] | None = None, pack: PackOption
     if not isinstance(text, str):
         raise PiquetError(f"an action's name must be text, not {brief(text)}")
     if re.fullmatch(r"[\s#(]*\d+[\s.)]*", text[:100]):
-        raise PiquetError(f"{brief(text)} is a bare number, which could be an id or a call: name the move in words")
+        raise PiquetError(f"{brief(text)} is no action: a bare number could be an id or a call, so use words")
     verb, rest = (re.sub(r"^\s*put out\b", "discard", text.lower()).split(maxsplit=1) + ["", ""])[:2]
     if verb.rstrip(":") == "discard":
         if rest.strip() in ("", "nothing", "none"):

@@ -25,9 +25,11 @@ from piquet_agents.workers import Processes
 from piquet_env import BatchEnv, Config, Record, State, history
 from piquet_env._compile import kernel_cache
 from piquet_env._support.callbacks import ProgressCallback, as_progress
+from piquet_env.actions import PASS
 from piquet_env.config import VARIANTS
 from piquet_env.engine.state import PLAY
 from piquet_env.errors import PiquetError
+from piquet_env.fixed_turns import FixedTurns
 from piquet_env.render.replay import replay
 from piquet_env.seat import Seats
 from piquet_train.run import train
@@ -41,6 +43,7 @@ def _game(variant: str) -> None:
     game, batch = State(0, config=config), BatchEnv(2, config=config)
     while not game.is_over():
         game.step(game.legal_actions()[-1])
+    FixedTurns(0, config=config).step(PASS)
     replay(Record.of(game))
     pickle.loads(pickle.dumps(game)).truth()
     batch.step(batch.reset().action_mask.argmax(axis=1))

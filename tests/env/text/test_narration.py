@@ -18,7 +18,7 @@ from piquet_env.text.scores import verdict
         ),
         ({"match": "rubicon"}, (81, 125), "short of the Rubicon: 125 + 81 + 100 = 306"),
         ({"match": "hundred", "rules": {"double_under_fifty": True}}, (40, 101), "You pay twice the difference"),
-        ({"stake": 0.5}, (30, 9), "30 - 9 = 21. Each point is worth the stake, 0.5."),
+        ({"stake": 0.5}, (30, 9), "30 - 9 = 21. That is multiplied by the stake, 0.5."),
         ({}, (9, 9), "It is a draw"),
     ],
 )
