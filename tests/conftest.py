@@ -15,6 +15,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def as_the_command_does():
+    from piquet_env._support.memory import keep_freed_memory
+
+    keep_freed_memory()
+
+
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)

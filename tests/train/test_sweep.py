@@ -30,6 +30,7 @@ games = 16
 suit_width = 8
 table_width = 8
 report_deals = 0
+value_share = 0
 environment.pack = "tiny"
 [mmd]
 proximity = [0.5, 2]

@@ -34,7 +34,7 @@ from piquet_env.render.replay import replay
 from piquet_env.seat import Seats
 from piquet_train.run import train
 
-_BRIEFLY = {"steps": 1, "curve_deals": 0, "report_deals": 0}
+_BRIEFLY = {"steps": 1, "curve_deals": 0, "report_deals": 0, "value_share": 0}
 _NETWORK = _BRIEFLY | {"suit_width": 8, "table_width": 8, "threads": 1}
 
 
@@ -107,7 +107,7 @@ def _train(algorithm: str, settings: dict[str, Any], **options: Any) -> str:
 def _networks(variant: str) -> None:
     _train("nfsp", _NETWORK | {"games": 64, "updates": 1}, variant=variant)
     _train("escher", _NETWORK | {"games": 4, "updates": 1, "reservoir": 100}, variant=variant)
-    weights = _train("ppo", _NETWORK | {"games": 4}, variant=variant, discard="cards")
+    weights = _train("ppo", _NETWORK | {"games": 4, "value_share": 0.05}, variant=variant, discard="cards")
     arena([weights, "random"], 1, variant=variant)
     if variant == "piquet":
         weights = _train("ppo", _NETWORK | {"games": 4})
