@@ -36,7 +36,8 @@ def test_what_warm_leaves_is_all_that_is_needed_read_only_and_from_another_path(
     for package in ("piquet_env", "piquet_cli", "agents/piquet_agents", "train/piquet_train"):
         shutil.copytree(ROOT / package, Path(package).name, ignore=shutil.ignore_patterns("__pycache__"))
     (cache := Path("elsewhere", "piquet-env")).mkdir(parents=True)
-    warmed = subprocess.run([sys.executable, "-m", "piquet_cli", "warm", "--json"], capture_output=True, text=True)
+    words = [sys.executable, "-m", "piquet_cli", "warm", "--json"]
+    warmed = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)  # not the copy, whose cache is empty
     assert warmed.stderr == ""
     for path in json.loads(warmed.stdout)["files"]:
         shutil.copy(path, cache)

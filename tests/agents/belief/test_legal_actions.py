@@ -18,7 +18,6 @@ from piquet_env.actions import PASS
 QUICK = ["random", "heuristic", "pimc:samples=2", "ismcts:iterations=20", "selfplay", "expert:samples=2"]
 CHECKED = os.environ | {
     "NUMBA_BOUNDSCHECK": "1",
-    "NUMBA_OPT": "1",
     "NUMBA_CACHE_DIR": str(ROOT / ".pytest_cache" / "bounds"),
 }
 
