@@ -1,24 +1,27 @@
 """The searching response: beside the exact figures on the small pack, and on the full pack."""
 
 import time
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from common import IMAGES, kept, main, row, trained
 
 from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, exploitability, load
-from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
-from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
+from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.referee import score
+from piquet_agents.evaluation.responder.schedule import deals_needed
 from piquet_env import Config
 from piquet_train import imitate
 
-SEED = 61_001
-SMALL_DEALS = {"random": 1500, "heuristic": 12_000, "ppo": 4000, "mmd": 7000}
-FULL_DEALS = {"selfplay-1": 1200, "selfplay-2": 400, "heuristic": 1900}
-BUDGETS = {2: 300, 8: 300, 64: 120}
+SEED = 61_002
+SMALL_DEALS, REAL_DEALS = 1536, 5000
+FULL_DEALS = {"selfplay-2": 400, "selfplay-1": 400, "heuristic": 400}
+BUDGETS = {2: REAL_DEALS, 8: 400, 128: 100}
 
 
 def _small_agents() -> dict[str, str]:
@@ -47,14 +50,10 @@ def _bound(found: dict[str, Any]) -> Estimate:
 
 
 def small() -> None:
-    """the exact figure, then the deals, the bound and its share: with exact endings, and without"""
+    """the exact figure, the bound, and its share of the exact figure"""
     for name, agent in _small_agents().items():
-        exact, cells = _exact(name, agent), list[object]()
-        for endings in (True, False):
-            deals = SMALL_DEALS[name] if endings else 1500
-            found = _searched(f"small-{name}-{endings}", agent, deals=deals, endings=endings, pack="small")
-            cells += [f"{deals:,}", _bound(found), f"{found['lower_bound'] / exact:.0%}"]
-        row(f"`{name}`", f"{exact:.2f}", *cells)
+        exact, found = _exact(name, agent), _searched(f"small-{name}", agent, deals=SMALL_DEALS, pack="small")
+        row(f"`{name}`", f"{exact:.2f}", _bound(found), f"{found['lower_bound'] / exact:.0%}")
 
 
 def _full(agent: str) -> dict[str, Any]:
@@ -73,10 +72,13 @@ def full() -> None:
         )
 
 
+def _budget(samples: int) -> dict[str, Any]:
+    return _searched(f"budget-{samples}", "selfplay-2", deals=BUDGETS[samples], samples=samples)
+
+
 def budgets() -> None:
-    """the bound on selfplay-1 by the search's samples: deals, seconds a deal, and the bound"""
-    runs = [_searched(f"budget-{each}", "selfplay-1", deals=deals, samples=each) for each, deals in BUDGETS.items()]
-    runs = sorted([*runs, _full("selfplay-1")], key=lambda found: found["samples"])
+    """the bound on selfplay-2 by the search's samples: deals, seconds a deal, and the bound"""
+    runs = sorted([*map(_budget, BUDGETS), _full("selfplay-2")], key=lambda found: found["samples"])
     for found in runs:
         row(found["samples"], found["deals"], f"{60 * found['minutes'] / found['deals']:.2f}", _bound(found))
     figure, (axes,) = new_figure(width=7, height=3.8)
@@ -85,23 +87,47 @@ def budgets() -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(samples, map(str, samples))
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set(xlabel="--samples", ylabel="points a deal won from selfplay-1")
+    axes.set(xlabel="--samples", ylabel="points a deal won from selfplay-2")
     save_figure(figure, IMAGES / "bound.png")
 
 
-def coverage() -> None:
-    """how many of 200 intervals, each of 40 deals of the tiny pack, hold the responder's exact value"""
+def real() -> None:
+    """on selfplay-2, with 2 samples: the estimate, and the result of the same real games"""
+    found = _budget(2)
+    row(f"{found['deals']:,}", _bound(found), Estimate(**found["raw"]))
+
+
+def _on_tiny(name: str) -> dict[str, Any]:
     config, game = Config(pack="tiny"), ExactGame(pack="tiny")
+    model = Model(agent := load(name, config=config), config)
+    responder = Responder(model.policy, model.policy, 0, SAMPLES)
+    players = Entrant("responder", responder), [Entrant(name, agent)] * 2
+    parts = [score(*players, model, False, SAMPLES, SEED, range(at, at + 200)) for at in range(0, 200 * 200, 200)]
+    truth = (game.value(responder, agent) - game.value(agent, responder)) / 2
+    return {"truth": truth, "values": [part.beyond.mean(axis=1).tolist() for part in parts]}
+
+
+def _held(runs: Iterable[np.ndarray], truth: float) -> int:
+    return sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in map(Estimate.of, runs))
+
+
+def coverage() -> None:
+    """how many of 200 intervals, each of 200 deals of the tiny pack, hold the responder's exact value"""
     for name in ("random", "heuristic"):
-        target = by_sets(load(name, config=config), config)
-        responder, actor = Responder(target, target, 0, SAMPLES), Actor(target, config)
-        truth = (game.value(responder, target) - game.value(target, responder)) / 2
-        found = score(
-            Entrant("responder", responder), [Entrant(name, actor.player)] * 2, actor, False, SEED, range(200 * 40)
-        )
-        intervals = map(Estimate.of, (found.won - found.luck).mean(axis=1).reshape(200, 40))
-        row(f"`{name}`", f"{truth:.3f}", sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in intervals))
+        found = kept(f"responder-tiny-{name}", partial(_on_tiny, name))
+        row(f"`{name}`", f"{found['truth']:.3f}", _held(np.array(found["values"]), found["truth"]))
+
+
+def stopping() -> None:
+    """runs drawn from selfplay-2's deals: the interval asked for, the mean deals, and the share that hold the mean"""
+    values, generator, runs = np.array(_full("selfplay-2")["values"]), np.random.default_rng(SEED), 2000
+    for interval in (0.5, 0.3, 0.15):
+        stopped = []
+        for _ in range(runs):
+            run = generator.choice(values, 10_000)
+            stopped.append(next(run[:n] for n in range(4, len(run), 4) if n >= deals_needed(run[:n], interval)))
+        row(interval, f"{np.mean([len(each) for each in stopped]):.0f}", f"{_held(stopped, values.mean()) / runs:.1%}")
 
 
 if __name__ == "__main__":
-    main(small, full, budgets, coverage)
+    main(small, full, budgets, real, coverage, stopping)

@@ -10,7 +10,7 @@ from piquet_agents.evaluation.checks import AgentCheck, check_agent
 from piquet_agents.evaluation.compare import compare
 from piquet_agents.evaluation.curves import log_curve
 from piquet_agents.evaluation.exact import Evaluation, ExactGame, exploitability
-from piquet_agents.evaluation.exploit import Exploit, exploit
+from piquet_agents.evaluation.exploit import Exploit, exploit, exploit_pair
 from piquet_agents.evaluation.game_files import export_game
 from piquet_agents.evaluation.games import AgentFailure, Entrant, play_games
 from piquet_agents.evaluation.inspection import inspect_policy
@@ -53,6 +53,7 @@ __all__ = [
     "check_agent",
     "compare",
     "exploit",
+    "exploit_pair",
     "exploitability",
     "export_game",
     "inspect_policy",

@@ -24,9 +24,13 @@ _ROWS_AT_ONCE = 512  # keeps the activations in the CPU's cache
 def softened(logits: np.ndarray, temperature: float) -> np.ndarray:
     """Probabilities in proportion to exp(logit / temperature); at 0, shared among the greatest."""
     logits = logits - logits.max(axis=1, keepdims=True)
-    with np.errstate(over="ignore"):  # a temperature below float32's range would divide by zero
-        weights = np.exp(logits / temperature, dtype=np.float64) if temperature > 1e-30 else logits == 0
-    return weights / weights.sum(axis=1, keepdims=True)
+    if temperature <= 1e-30:  # below float32's range it would divide by zero
+        return (logits == 0) / (logits == 0).sum(axis=1, keepdims=True)
+    weights, legal = np.zeros(logits.shape), logits > -np.inf  # most are not, and exp is slow on them
+    with np.errstate(over="ignore"):
+        weights[legal] = np.exp(logits[legal] / temperature, dtype=np.float64)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def relu(inputs: np.ndarray) -> np.ndarray:

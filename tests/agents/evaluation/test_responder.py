@@ -9,12 +9,10 @@ import numpy as np
 import pytest
 
 from helpers import ask, view, walk
-from piquet_agents import AgentFailure, Entrant, Estimate, ExactGame, Processes, exploit, load, sample_states
+from piquet_agents import AgentFailure, Estimate, ExactGame, Processes, exploit, load, sample_states
 from piquet_agents.evaluation.checked_policy import by_sets
-from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
-from piquet_agents.evaluation.responder.referee import score
 from piquet_agents.evaluation.responder.tree import Rows, search
 from piquet_agents.oracles import Oracle, together
 from piquet_agents.positions import joined
@@ -39,25 +37,6 @@ def test_on_the_tiny_pack_it_is_the_exact_best_response(name, rules):
     agent = mixed_table(game) if name == "table" else load(name, pack="tiny", rules=rules)
     responder, _ = responder_to(agent, pack="tiny", rules=rules)
     assert [game.value(responder, agent), -game.value(agent, responder)] == pytest.approx(game.evaluate(agent)[1:3])
-
-
-def test_its_intervals_cover_the_true_value_as_often_as_they_claim():
-    game = ExactGame(pack="tiny")
-    responder, target = responder_to(agent := mixed_table(game), pack="tiny")
-    actor = Actor(agent, target.config)
-    found = score(
-        Entrant("responder", responder), [Entrant("target", actor.player)] * 2, actor, False, 1, range(50 * 30)
-    )
-    samples, truth = (found.won - found.luck).mean(axis=1), game.evaluate(agent).exploitability
-    assert 43 <= sum(abs(mean - truth) <= ci95 for mean, ci95 in map(Estimate.of, samples.reshape(50, 30)))
-    luck = Estimate.of(found.luck.mean(axis=1))
-    assert abs(luck.mean) < 1.5 * luck.ci95
-    assert found.gains.sum(axis=2) == pytest.approx(found.won - found.luck - found.usual)
-
-
-def test_the_control_variate_cuts_the_noise_against_a_steady_player():
-    found = exploit("heuristic", 400, pack="tiny")
-    assert found.bound.ci95 < 0.7 * found.raw.ci95
 
 
 def best_response(games, me, agent):
@@ -231,6 +210,8 @@ def test_a_faulty_target_is_named_with_the_position(fault):
         ("--steps 5", "--steps is for --responder ppo"),
         ("--exact --responder ppo --pack tiny", "no --responder"),
         ("--samples 0", "samples must be"),
+        ("--interval 0", "interval must be"),
+        ("--responder ppo --interval 1", "--interval is for"),
         ("--deals 0", "deals must be"),
     ],
 )
@@ -253,16 +234,25 @@ def test_search_is_the_responder_wherever_it_works(piquet, words, responder):
     )
 
 
+def test_it_leaves_a_discard_only_for_a_gain_that_it_can_show():
+    games = [next(each for each in walk(State(seed), seed) if view(each).asked == "discard") for seed in range(10)]
+    shown = [each.observe(each.player) for each in games], [each.action_mask() for each in games]
+    for agent, departures in (("selfplay-2", range(2)), ("random", [10])):
+        responder, target = responder_to(agent, 2)
+        assert (responder.act(*shown) != target.probabilities(*shown).argmax(axis=1)).sum() in departures
+
+
 @pytest.mark.slow
 def test_two_agents_are_paired_on_the_same_deals(piquet):
     words = "exploit", "random", "heuristic", "--pack=tiny"
     exact = piquet(*words, "--json")["difference"]
     assert exact == {"mean": pytest.approx(14.488 - 1.825, abs=1e-3), "ci95": None}
-    found = piquet(*words, "--bound", "--deals=200", "--processes=1", "--json")
+    found = piquet(*words, "--bound", "--interval=0.8", "--processes=1", "--json")
     first, second = (np.array(each["values"]) for each in found["agents"])
-    assert (len(first), first.mean()) == (200, pytest.approx(found["agents"][0]["lower_bound"]))
+    assert first.mean() == pytest.approx(found["agents"][0]["lower_bound"])
+    assert second.tolist() == exploit("heuristic", len(first), pack="tiny").values
     assert found["difference"] == pytest.approx(Estimate.of(first - second)._asdict())
-    assert abs(found["difference"]["mean"] - exact["mean"]) < 1.5 * found["difference"]["ci95"]
+    assert abs(found["difference"]["mean"] - exact["mean"]) / 1.5 < found["difference"]["ci95"] < 0.8
     with pytest.raises(PiquetError, match="one seed"):
         exploit("random", 2, pack="tiny").less(exploit("random", 2, seed=1, pack="tiny"))
 

@@ -31,7 +31,7 @@ _PLAYOUTS = 400  # by the heuristic, to rank the discards
 _WHERE_EXACT = 50  # times as many positions where every deal is listed, as positions then recur and are remembered
 
 # The standard errors by which a choice must beat the guide's. A call's outcomes have long tails, such as a repique.
-_CAUTION, _CAUTION_IN_CALLS = 0.7, 1.5
+_CAUTION, _CAUTION_IN_CALLS, _CAUTION_IN_DISCARDS = 0.7, 1.5, 1.0
 _WIDEST = 12  # actions that the tree takes; more discards than this are first ranked by playouts
 _PLAYOUT_ERROR = 1.0  # in points: about how far the heuristic's playouts misjudge one discard beside another
 _NEGLIGIBLE = 5e-4  # of the posterior
@@ -129,8 +129,9 @@ class Responder(Agent):
         targets_action = (yield self.target, worlds.games[:1]).likeliest()[0]
         if len(legal) > _WIDEST and question(observation) == ASKED_DISCARD:
             choices = self._discards_to_try(observation, legal, np.intersect1d([guides_action, targets_action], legal))
-            gains = yield from self._discard_values(observation, choices, worlds, effective)
-            best = gains.argmax()
+            usual = (choices == guides_action).argmax()
+            gains, errors = yield from self._discard_gains(observation, choices, usual, worlds, effective)
+            caution = _CAUTION_IN_DISCARDS
         else:
             choices = legal
             scale = self.samples * (_WHERE_EXACT if self.exact else 1)
@@ -139,7 +140,7 @@ class Responder(Agent):
             values = yield from search(worlds, legal, self.target, self.guide, budget, 1 / scale, key)
             gains, errors = _gains(values - values[(legal == guides_action).argmax()], worlds.reach, effective)
             caution = _CAUTION if question(observation) >= ASKED_LEAD else _CAUTION_IN_CALLS
-            best = (gains - caution * errors + 1e-9 * (legal == guides_action)).argmax()
+        best = (gains - caution * errors + 1e-9 * (choices == guides_action)).argmax()
         return Decision(int(choices[best]), float(gains[best] - gains[(choices == targets_action).argmax()]))
 
     def _discards_to_try(self, observation: np.ndarray, legal: np.ndarray, always: np.ndarray) -> np.ndarray:
@@ -153,21 +154,28 @@ class Responder(Agent):
         hand = gather(observation, OWN.hand)
         return np.union1d([discard_id(self.config.dealt.hand, hand, each) for each in finalists], always)
 
-    def _discard_values(
-        self, observation: np.ndarray, choices: np.ndarray, worlds: Rows, effective: float
-    ) -> Asking[np.ndarray]:
-        """Many playouts by `heuristic` give rough values, and a few games against the target measure their bias."""
+    def _discard_gains(
+        self, observation: np.ndarray, choices: np.ndarray, usual: int, worlds: Rows, effective: float
+    ) -> Asking[tuple[np.ndarray, np.ndarray]]:
+        """Each choice's gain over the `usual` one, and its standard error.
+
+        Many playouts by `heuristic` give rough gains, and a few games against the target measure their bias.
+        """
         hand, key = gather(observation, OWN.hand), self._key(observation, 2)
         sets = np.array([discarded_by(self.config.dealt.hand, hand, each) for each in choices])
-        belief = belief_from(observation, self.config, True)
-        rough = outcomes(belief, sets, _PLAYOUTS * self.samples // 10, fold_in(key, 99)).mean(axis=1)
+        belief, playouts = belief_from(observation, self.config, True), _PLAYOUTS * self.samples // 10
+        points = outcomes(belief, sets, playouts, fold_in(key, 99))
+        rough, rough_errors = _gains(points - points[usual], np.full(playouts, 1 / playouts), playouts)
 
         against_target = yield from search(worlds, choices, self.target, self.guide, 0, 1 / self.samples, key)
-        errors = against_target - outcomes_in(worlds.games, sets, self.config)
-        bias, noise = _gains(errors - errors.mean(axis=0), worlds.reach, effective)
-        # The posterior mean of a bias with a normal prior: a noisy measurement counts for little.
-        shrinkage = _PLAYOUT_ERROR**2 / (_PLAYOUT_ERROR**2 + np.mean(noise**2))
-        return rough + shrinkage * bias
+        misses = against_target - outcomes_in(worlds.games, sets, self.config)
+        bias, noise = _gains(misses - misses[usual], worlds.reach, effective)
+        # The posterior of a bias with a normal prior. The noise is pooled, as a few games can miss a long tail.
+        noise_squared = (noise**2).sum() / max(1, len(choices) - 1)
+        shrinkage = _PLAYOUT_ERROR**2 / (_PLAYOUT_ERROR**2 + noise_squared)
+        errors = np.sqrt(rough_errors**2 + shrinkage * noise_squared)
+        errors[usual] = 0
+        return rough + shrinkage * bias, errors
 
 
 def _gains(differences: np.ndarray, weights: np.ndarray, effective: float) -> tuple[np.ndarray, np.ndarray]:

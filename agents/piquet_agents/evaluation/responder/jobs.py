@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from piquet_agents.base import Policy
-from piquet_agents.evaluation.checked_policy import BySets, Drawing, by_sets
+from piquet_agents.evaluation.checked_policy import BySets, by_sets
 from piquet_agents.evaluation.games import Entrant, dealt_games, moves_in, play_games
-from piquet_agents.evaluation.responder.actor import Actor
 from piquet_agents.evaluation.responder.agent import Responder
+from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.referee import Scored, score
-from piquet_agents.isolation import Supply, is_stateless
+from piquet_agents.isolation import Supply
 from piquet_agents.loading import load
 from piquet_agents.positions import shown_to_movers
 from piquet_agents.specs import shipped
 from piquet_env.config import Config
 
 SEARCH, ITSELF = "search", "itself"
+_REFEREES_SAMPLES = 8  # at least: with fewer, its own noise would be most of the interval
 
 
 @dataclass(frozen=True)
@@ -43,31 +43,27 @@ class Candidate(NamedTuple):
     guide: str = ITSELF
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _supply(match: Match) -> Supply:
     return Supply(match.target, match.seed, match.config)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _players(match: Match, use: Candidate | None) -> list[Entrant]:
     """The target for real games, a copy for each seat."""
     return [Entrant("the target", BySets(_supply(match).take(), match.config)) for _ in range(2)]
 
 
-@lru_cache(maxsize=1)
-def _model(match: Match) -> tuple[Policy, Actor]:
-    """What is asked about imagined games: for its probabilities, and for its moves."""
+@lru_cache(maxsize=2)
+def _model(match: Match) -> Model:
     if match.model is not None:
-        config = match.config.but(discard="set")
-        return by_sets(match.model, config), Actor(match.model, config)
-    agent = _supply(match).take()
-    mover = agent if is_stateless(agent) else Drawing(agent, match.config)
-    return by_sets(agent, match.config), Actor(mover, match.config)
+        return Model(match.model, match.config.but(discard="set"))
+    return Model(_supply(match).take(), match.config)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _responder(match: Match, who: Candidate) -> Entrant:
-    model, name = _model(match)[0], f"the responder ({who.responder})"
+    model, name = _model(match).policy, f"the responder ({who.responder})"
     if who.responder != SEARCH:
         return Entrant(name, load(shipped(who.responder), match.seed + 1, config=model.config))
     guide = model if who.guide == ITSELF else by_sets(load(shipped(who.guide), config=model.config), model.config)
@@ -80,7 +76,8 @@ def forget() -> None:
 
 
 def scored(match: Match, who: Candidate, seed: int, deals: range) -> Scored:
-    return score(_responder(match, who), _players(match, who), _model(match)[1], match.model is not None, seed, deals)
+    imitated, work = match.model is not None, max(match.samples, _REFEREES_SAMPLES)
+    return score(_responder(match, who), _players(match, who), _model(match), imitated, work, seed, deals)
 
 
 class Watched(NamedTuple):

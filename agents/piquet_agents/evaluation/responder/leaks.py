@@ -26,7 +26,8 @@ class Position:
         agent_plays: The agent's action.
         better: The response's.
         expected: The search's own estimate of the difference; `None` if the response does not search.
-        realised: The difference that it made when the agent finished this deal in both seats.
+        realised: The difference that it makes if the agent finishes the deal in both seats, on average over the cards
+            that the player cannot see.
         text: All that the player knew, in words.
         move: The move's number in `record`, from 1.
         record: The whole game, in which the response has this seat.

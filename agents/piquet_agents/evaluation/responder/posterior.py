@@ -53,10 +53,15 @@ def deals_around(observation: np.ndarray, config: Config, samples: int | None, k
         rest = np.array([his + stock for his in hands for stock in permutations(sorted({*unseen} - {*his}))])
     else:
         rest = generator.permuted(np.tile(unseen, (samples, 1)), axis=1)
-    packs, games = np.zeros((len(rest), 32), np.int8), blank_games(config, len(rest))
     at = 0 if observation[OWN.end + SEAT.elder] else size
-    packs[:, : size + len(unseen)] = np.hstack([rest[:, :at], np.tile(cards_in(hand), (len(rest), 1)), rest[:, at:]])
-    deal_all(games, packs)
+    packs = np.hstack([rest[:, :at], np.tile(cards_in(hand), (len(rest), 1)), rest[:, at:]])
+    return dealt_from(packs, config, generator)
+
+
+def dealt_from(packs: np.ndarray, config: Config, generator: np.random.Generator) -> np.ndarray:
+    games, padded = blank_games(config, len(packs)), np.zeros((len(packs), 32), np.int8)
+    padded[:, : packs.shape[1]] = packs
+    deal_all(games, padded)
     games["episode"] = generator.integers(2**28, 2**29, len(games))  # beyond any real deal's number
     return games
 

@@ -1,38 +1,42 @@
-"""Scoring a responder by real games, and finding where its winnings came from.
+"""Scoring a responder by real games, with most of their luck taken out.
 
-Each deal is played from both seats. The referee knows the cards, so at each of the responder's decisions it can let the
-target finish the deal in both seats twice: after the responder's action, and after the target's own. These differences
-add up to what the responder won beyond the target's own result in that seat.
+Let Q(s, a) be what a seat wins on average after action a, if the target then plays both hands, and pi the target's
+policy. By the performance difference lemma (Kakade and Langford 2002), what the responder wins in a seat, beyond what
+the target wins there from itself, has the same mean as the sum over the responder's decisions of
 
-At the discard that difference is mostly the luck of the unseen cards. The referee deals those again many times, and
-takes the true deal's difference less their mean as a control variate. The true deal is one more draw of the same kind,
-so its mean is zero, whatever the responder believed.
+    A(s, a) = Q(s, a) - sum over b of pi(b) * Q(s, b).
+
+The referee estimates each A by playouts, in games that the responder cannot tell from the real one. It shares no
+sample with the responder, and believes nothing that the responder believes.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from piquet_agents.base import digest
-from piquet_agents.evaluation.games import Entrant, Moves, dealt_games, moves_in, play_games
-from piquet_agents.evaluation.responder.actor import Actor
+from piquet_agents.belief.resampling import systematic_sample
+from piquet_agents.evaluation.games import Entrant, dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.posterior import Posterior, deals_around, followed
-from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_move, points_of
+from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
+from piquet_agents.evaluation.responder.model import Model
+from piquet_agents.evaluation.responder.tree import NOBODY, Rows, legal_counts, let_target_move, points_of
 from piquet_agents.oracles import Asking, together
-from piquet_agents.positions import shown_to_movers
+from piquet_agents.positions import joined, move_all, shown_to_movers
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE, PLAY
 
 PHASES = ("discards", "calls", "cards")
-_REDEALS = 48
+# The referee's work, for each of `samples`: up to the responder's discard, and after it.
+_DEALS = (8, 48)  # dealt again, to find games that look alike
+_PLAYOUTS = (8, 3)  # pairs, for an action that the target would never take
 
 
 class Leak(NamedTuple):
-    """A decision at which the responder did not do as the target would have."""
+    """A decision at which the responder did not take the target's likeliest action."""
 
     expected: float  # the search's estimate of the gain; NaN without a search
-    gain: float  # in this deal; for a discard, on average over the cards unseen
+    gain: float  # the referee's
     position: int  # the digest of the responder's observation
     deal: int
     seat: int
@@ -45,68 +49,116 @@ class Scored(NamedTuple):
     """In points, by deal and by the responder's seat."""
 
     won: np.ndarray
-    luck: np.ndarray  # the control variate
-    usual: np.ndarray  # what the target wins there from itself
-    gains: np.ndarray  # also by phase
+    beyond: np.ndarray  # an unbiased estimate of `won`, less what the target wins there from itself
+    gains: np.ndarray  # the advantages, summed by phase
     leaks: list[Leak]
 
 
-def _finished(games: np.ndarray, actions: Any, seat: int, actor: Actor) -> Asking[np.ndarray]:
-    """What the seat wins in each game if, after this action, the actor plays both hands."""
-    rows = Rows.of(games).after(np.arange(len(games)), np.broadcast_to(actions, len(games)).copy())
-    rows = yield from let_target_move(rows, NOBODY, actor, 1.0, np.inf, 0)
-    return actor.config.stake * points_of(rows.games, seat)[np.argsort(rows.world)]
+class Advantage(NamedTuple):
+    number: int  # of the action in its game
+    points: float
+    instead: int  # the target's likeliest action
 
 
-def _difference(games: np.ndarray, actions: Any, instead: Any, seat: int, actor: Actor) -> Asking[np.ndarray]:
-    return (yield from _finished(games, actions, seat, actor)) - (yield from _finished(games, instead, seat, actor))
+def _played_out(rows: Rows, seat: int, model: Model, key: int) -> Asking[np.ndarray]:
+    """What the seat wins in each game if the target plays both hands. Rows of one `world` meet the same luck."""
+    rows = rows._replace(sequence=np.arange(len(rows.games)))
+    while len(exchanging := np.flatnonzero(rows.games["phase"] <= EXCHANGE)):
+        actions = np.full(len(rows.games), -1)
+        actions[exchanging] = (yield model.actor, rows.games.take(exchanging)).likeliest()
+        move_all(rows.games, actions, True)
+    rows = yield from let_target_move(rows, NOBODY, model.oracle, 1.0, 0, key)
+    return model.config.stake * points_of(rows.games, seat)[np.argsort(rows.sequence)]
 
 
-def _on_other_deals(moves: Moves, at: int, instead: int, actor: Actor, key: int) -> Asking[float]:
-    """The mean difference that this discard makes, over deals that the responder cannot tell from the true one."""
-    steps = np.flatnonzero(moves.row[: at + 1] == moves.row[at])
-    shown = shown_to_movers(moves.games.take(steps), actor.config)[0]
-    games = deals_around(shown[0], actor.config, _REDEALS, key)
-    alike = Posterior(games, np.ones(len(games)), np.ones(len(games)))
-    for action, observation in zip([-1, *moves.actions[steps]], shown, strict=False):
-        alike = yield from followed(alike, action, observation, actor, True, key)
-    seat = int(moves.games["turn"][at])
-    differences = yield from _difference(alike.games, moves.actions[at], instead, seat, actor)
-    return float(differences.mean()) if len(differences) else np.nan
+def _advantage(
+    real: RealGame, number: int, alike: Lookalikes, playouts: int, model: Model, key: int
+) -> Asking[Advantage]:
+    """A = (1 - pi(a)) * E[Q(s, a) - Q(s, b)], where b is one of the target's other actions."""
+    action, answers = real.actions[number], (yield model.oracle, real.games[number : number + 1])
+    listed = slice(answers.first[answers.which[0]], answers.first[answers.which[0] + 1])
+    others = answers.chances[listed] * (answers.actions[listed] != action)
+    share, likeliest = others.sum(), int(answers.likeliest()[0])
+    if not share:
+        return Advantage(number, 0.0, likeliest)
+    size = int(np.ceil(playouts * share))
+    worlds = Rows.of(alike.games.take(systematic_sample(alike.weights, size, fold_in(key, 0))))
+    instead = answers.actions[listed][systematic_sample(others / share, size, fold_in(key, 1))]
+    instead = np.random.default_rng(key).permutation(instead)
+    both = worlds.after(np.tile(np.arange(size), 2), np.concatenate([np.full(size, action), instead]))
+    points = yield from _played_out(both, real.seat, model, fold_in(key, 2))
+    return Advantage(number, float(share * (points[:size] - points[size:]).mean()), likeliest)
 
 
-def score(responder: Entrant, targets: list[Entrant], model: Actor, imitated: bool, seed: int, deals: range) -> Scored:
+def advantages(games: list[RealGame], keys: list[int], model: Model, samples: int) -> list[list[Advantage]]:
+    """Of each unforced decision of the responder's, by game."""
+    stages = []
+    for row, real in enumerate(games):
+        numbers = np.flatnonzero((real.games["turn"] == real.seat) & (legal_counts(real.games) > 1))
+        numbers = numbers[numbers < len(real.actions)]
+        exchanged = real.games["phase"][numbers] > EXCHANGE
+        stages += [(row, stage, numbers[exchanged == stage]) for stage in range(2)]
+    found = together(
+        [
+            lookalikes(games[row], numbers, _DEALS[stage] * samples, model, fold_in(fold_in(keys[row], 0), stage))
+            for row, stage, numbers in stages
+        ]
+    )
+    rows, jobs = [], []
+    for (row, stage, numbers), sets in zip(stages, found, strict=True):
+        for number, alike in zip(numbers.tolist(), sets, strict=True):
+            key = fold_in(fold_in(keys[row], 1), number)
+            rows.append(row)
+            jobs.append(_advantage(games[row], number, alike, _PLAYOUTS[stage] * samples, model, key))
+    by_game: list[list[Advantage]] = [[] for _ in games]
+    for row, each in zip(rows, together(jobs), strict=True):
+        by_game[row].append(each)
+    return by_game
+
+
+def replayed(dealt: np.ndarray, actions: np.ndarray, seat: int) -> list[RealGame]:
+    """`actions` are `play_games`'s."""
+    steps = [dealt.copy()]
+    for column in np.ascontiguousarray(actions.T):
+        steps.append(steps[-1].copy())
+        move_all(steps[-1], column, False)
+    games = joined(steps)
+    taken = [each[each >= 0] for each in actions]
+    return [
+        RealGame(games.take(row + len(dealt) * np.arange(len(each) + 1)), each, seat) for row, each in enumerate(taken)
+    ]
+
+
+def _leak(real: RealGame, deal: int, found: Advantage, responder: Entrant, model: Model) -> Leak:
+    shown, expected = shown_to_movers(real.games[found.number : found.number + 1], model.config), np.nan
+    if isinstance(responder.agent, Responder):
+        expected = responder.agent.decisions(*shown)[0].gain * model.config.stake
+    position, actions = digest(shown[0][0]), real.actions.tolist()
+    return Leak(expected, found.points, position, deal, real.seat, found.number, found.instead, actions)
+
+
+def score(
+    responder: Entrant, targets: list[Entrant], model: Model, imitated: bool, samples: int, seed: int, deals: range
+) -> Scored:
     """`targets` has the target for each of the responder's seats, and plays the real games alone.
 
-    `model` plays those that are imagined. If it is only an imitation, it cannot give a control variate.
+    `model` plays those that are imagined. If it is only an imitation, its advantages explain the result but are not it.
     """
-    config, dealt = model.config, dealt_games(model.config, seed, deals)
-    (won, luck), gains, leaks = np.zeros((2, len(deals), 2)), np.zeros((len(deals), 2, len(PHASES))), []
+    dealt = dealt_games(model.config, seed, deals)
+    won, gains, leaks = np.zeros((len(deals), 2)), np.zeros((len(deals), 2, len(PHASES))), []
     for seat in range(2):
         lineup = [targets[seat]] * 2
         lineup[seat] = responder
-        played = play_games(lineup, config, seed, deals)
-        won[:, seat], moves = played.returns[:, seat], moves_in(dealt, played.actions, seat)
-        instead = model.ask(moves.games).actions if len(moves.games) else moves.actions
-        differing = np.flatnonzero(instead != moves.actions)
-        games = moves.games.take(differing)
-        (differences,) = together([_difference(games, moves.actions[differing], instead[differing], seat, model)])
-        phases = np.select([games["phase"] == EXCHANGE, games["phase"] == PLAY], [0, 2], 1)
-        if not imitated:
-            discards = np.flatnonzero(phases == 0)
-            keys = [fold_in(fold_in(seed_key(seed), 2 + seat), deals[moves.row[at]]) for at in differing[discards]]
-            jobs = zip(differing[discards], keys, strict=True)
-            means = np.array(together([_on_other_deals(moves, at, instead[at], model, key) for at, key in jobs]))
-            control = np.nan_to_num(differences[discards] - means)
-            luck[moves.row[differing[discards]], seat] = control
-            differences[discards] -= control
-        np.add.at(gains[:, seat], (moves.row[differing], phases), differences)
-        expected, shown = np.full(len(games), np.nan), shown_to_movers(games, config)
-        if isinstance(responder.agent, Responder):
-            expected[:] = [each.gain * config.stake for each in responder.agent.decisions(*shown)]
-        for place, at in enumerate(differing):
-            actions = played.actions[moves.row[at]]
-            about = deals[moves.row[at]], seat, int(moves.number[at]), int(instead[at]), actions[actions >= 0].tolist()
-            leaks.append(Leak(float(expected[place]), float(differences[place]), digest(shown[0][place]), *about))
-    (elders,) = together([_finished(dealt, -1, 0, model)])
-    return Scored(won, luck, np.stack([elders, -elders], axis=1), gains, leaks)
+        played = play_games(lineup, model.config, seed, deals)
+        won[:, seat], games = played.returns[:, seat], replayed(dealt, played.actions, seat)
+        keys = [fold_in(fold_in(seed_key(seed), 2 + seat), deal) for deal in deals]
+        for row, (real, found) in enumerate(zip(games, advantages(games, keys, model, samples), strict=True)):
+            for each in found:
+                gains[row, seat, {EXCHANGE: 0, PLAY: 2}.get(real.games["phase"][each.number], 1)] += each.points
+                if each.instead != real.actions[each.number]:
+                    leaks.append(_leak(real, deals[row], each, responder, model))
+    if not imitated:
+        return Scored(won, gains.sum(axis=2), gains, leaks)
+    rows = Rows.of(dealt).after(np.arange(len(dealt)), np.full(len(dealt), -1))._replace(world=np.array(deals))
+    (elders,) = together([_played_out(rows, 0, model, seed_key(seed))])
+    return Scored(won, won - np.stack([elders, -elders], axis=1), gains, leaks)

@@ -69,7 +69,7 @@ class _Branches(NamedTuple):
 @kernel
 def _luck(game: Game, world: int, key: int) -> float:
     """A world draws the same number whatever the responder has done, so that its choices meet the same luck."""
-    moment = (game.trick * 16 + game.call_round) * 16 + game.phase
+    moment = ((game.trick * 16 + game.call_round) * 16 + game.phase) * 2 + game.turn
     return fraction(fold_in(fold_in(key, world), moment))
 
 
@@ -139,6 +139,19 @@ def _list_legal(games: np.ndarray, parents: np.ndarray, places: np.ndarray, acti
             found += 1
 
 
+def legal_counts(games: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(games), np.int64)
+    count_many(games, counts)
+    return counts
+
+
+def legal_moves(games: np.ndarray) -> np.ndarray:
+    """[3, moves]: each move's game, its place among that game's moves, and its action."""
+    moves = np.empty((3, legal_counts(games).sum()), np.int64)
+    _list_legal(games, *moves)
+    return moves
+
+
 class Level(NamedTuple):
     """The responder's information states at one depth."""
 
@@ -150,8 +163,7 @@ def _try_everything(rows: Rows, counts: np.ndarray, start: int, guide: Oracle) -
     keys = digests(shown_to_movers(rows.games, guide.config, FIRST_DISCARD)[0])
     _, examples, states = np.unique(keys, return_index=True, return_inverse=True)
     first = start + np.concatenate([[0], np.cumsum(counts[examples])])
-    parents, places, actions = np.empty((3, counts.sum()), np.int64)
-    _list_legal(rows.games, parents, places, actions)
+    parents, places, actions = legal_moves(rows.games)
     moved = rows.after(parents, actions)._replace(sequence=first[states[parents]] + places)
     return moved, Level(first, rows.sequence[examples])
 
@@ -205,8 +217,7 @@ def search(
         if over.all():
             break
         rows = rows.where(~over)
-        counts = np.empty(len(rows.games), np.int64)
-        count_many(rows.games, counts)
+        counts = legal_counts(rows.games)
         if _cost_of_trying(rows, counts, seat) <= budget:
             rows, level = _try_everything(rows, counts, sequences, guide)
             levels.append(level)

@@ -1,15 +1,16 @@
-"""An agent that finishes the referee's imagined games."""
+"""The target, or an imitation of it, as the referee asks it about imagined games."""
 
 import numpy as np
 
-from piquet_agents.evaluation.checked_policy import BySets
+from piquet_agents.evaluation.checked_policy import BySets, Drawing, by_sets
+from piquet_agents.isolation import is_stateless
 from piquet_agents.oracles import Answers, Oracle
 from piquet_agents.positions import shown_to_movers
 from piquet_env.config import Config
 from piquet_env.opponents import AgentLike
 
 
-class Actor(Oracle):
+class _Actor(Oracle):
     """What an agent that keeps no notes does, as if it were certain. Its ids come from a game's `episode`."""
 
     def __init__(self, agent: AgentLike, config: Config):
@@ -23,3 +24,12 @@ class Actor(Oracle):
             [self.player.act(*shown_to_movers(games[part], self.config), ids[part]) for part in parts]
         )
         return Answers(np.arange(len(games)), np.arange(len(games) + 1), actions.astype(np.int64), np.ones(len(games)))
+
+
+class Model:
+    """`oracle` gives probabilities. `actor` only draws a move, which for a discard can be hundreds of times quicker."""
+
+    def __init__(self, agent: AgentLike, config: Config):
+        self.policy = by_sets(agent, config)
+        self.config, self.oracle = self.policy.config, Oracle(self.policy)
+        self.actor = _Actor(agent if is_stateless(agent) else Drawing(agent, config), config)

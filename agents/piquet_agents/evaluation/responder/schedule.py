@@ -1,0 +1,59 @@
+"""Which deals a response plays, and when it stops."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from piquet_agents.evaluation.arena import MOST_DEALS, Estimate
+from piquet_env._support.callbacks import Progress
+
+_FEWEST_DEALS = 200  # a shorter run may not have met the rare large gains, and so looks more precise than it is
+
+
+def deals_needed(values: np.ndarray, interval: float) -> float:
+    """For an interval no wider than this, if the variance is a standard error greater than it seems."""
+    if len(values) < 2:
+        return math.inf
+    squares = (values - values.mean()) ** 2
+    margin = 1 + squares.std() / (squares.mean() * math.sqrt(len(values))) if squares.any() else 1
+    return max(_FEWEST_DEALS, len(values) * margin * ((Estimate.of(values).ci95 or 0) / interval) ** 2)
+
+
+class Schedule:
+    """Hands out deals in order until there are enough or the time is up.
+
+    All that was handed out is played to its end and counted, so stopping favours no quick games.
+    """
+
+    def __init__(self, deals: int | None, minutes: float, interval: float | None, size: int, progress: Progress):
+        self.deals, self.interval, self.size, self.progress = deals, interval, size, progress
+        self.seconds = 60 * (minutes or (5 if deals is None and interval is None else math.inf))
+        self.started = time.monotonic()
+
+    def _elapsed(self) -> float:
+        return (time.monotonic() - self.started) / self.seconds
+
+    def _parts(self, deals: int, until: float, size: int) -> Iterator[range]:
+        """Until this share of the time. There is always a first part."""
+        for first in range(0, deals, size):
+            if first and self._elapsed() >= until:
+                return
+            yield range(first, min(deals, first + size))
+
+    def parts(self) -> Iterator[range]:
+        return self._parts(self.deals or MOST_DEALS, 1, self.size)
+
+    def preparing(self, share: float, until: float, size: int | None = None) -> Iterator[range]:
+        """Other deals, as many as this share of those that are reported."""
+        deals = self.deals or (_FEWEST_DEALS if self.seconds == math.inf else MOST_DEALS)
+        return self._parts(math.ceil(share * deals), until, size or self.size)
+
+    def show(self, status: str, values: np.ndarray | None = None) -> None:
+        done = [self._elapsed()]
+        if values is not None:
+            done.append(len(values) / (self.deals or MOST_DEALS))
+            if self.interval:
+                done.append(len(values) / deals_needed(values, self.interval))
+        self.progress(min(1.0, max(done)), status)
