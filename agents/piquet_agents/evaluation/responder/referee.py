@@ -60,15 +60,19 @@ class Advantage(NamedTuple):
     instead: int  # the target's likeliest action
 
 
-def _played_out(rows: Rows, seat: int, model: Model, key: int) -> Asking[np.ndarray]:
-    """What the seat wins in each game if the target plays both hands. Rows of one `world` meet the same luck."""
+def finished(rows: Rows, model: Model, key: int) -> Asking[np.ndarray]:
+    """Each game at its end, if the target plays both hands. Rows of one `world` meet the same luck."""
     rows = rows._replace(sequence=np.arange(len(rows.games)))
     while len(exchanging := np.flatnonzero(rows.games["phase"] <= EXCHANGE)):
         actions = np.full(len(rows.games), -1)
         actions[exchanging] = (yield model.actor, rows.games.take(exchanging)).likeliest()
         move_all(rows.games, actions, True)
     rows = yield from let_target_move(rows, NOBODY, model.oracle, 1.0, 0, key)
-    return model.config.stake * points_of(rows.games, seat)[np.argsort(rows.sequence)]
+    return rows.games.take(np.argsort(rows.sequence))
+
+
+def _played_out(rows: Rows, seat: int, model: Model, key: int) -> Asking[np.ndarray]:
+    return model.config.stake * points_of((yield from finished(rows, model, key)), seat)
 
 
 def _advantage(
