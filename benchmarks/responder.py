@@ -13,7 +13,7 @@ from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.model import Model
-from piquet_agents.evaluation.responder.referee import score
+from piquet_agents.evaluation.responder.referee import Scored, score
 from piquet_agents.evaluation.responder.schedule import deals_needed
 from piquet_env import Config
 from piquet_train import imitate
@@ -104,7 +104,7 @@ def _on_tiny(name: str) -> dict[str, Any]:
     players = Entrant("responder", responder), [Entrant(name, agent)] * 2
     parts = [score(*players, model, False, SAMPLES, SEED, range(at, at + 200)) for at in range(0, 200 * 200, 200)]
     truth = (game.value(responder, agent) - game.value(agent, responder)) / 2
-    return {"truth": truth, "values": [part.beyond.mean(axis=1).tolist() for part in parts]}
+    return {"truth": truth, "values": [Scored.of([part]).beyond.mean(axis=1).tolist() for part in parts]}
 
 
 def _held(runs: Iterable[np.ndarray], truth: float) -> int:

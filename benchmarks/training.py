@@ -57,7 +57,7 @@ def networks() -> None:
     torch.set_num_threads(1)
 
     def job(**settings: Any) -> Callable[[], int]:
-        learner = PPO(PPO.Settings.of(track="plain", **settings), Config(discard="cards"), Workers())
+        learner = PPO(PPO.Settings.of(Config(), track="plain", **settings), Config(discard="cards"), Workers())
         return lambda: learner.iterate(time.time_ns(), 0.5)[0]
 
     rates = best_rates({"plain": job(), "PlainNetwork": job(network=PlainNetwork), "Mlp": job(network=Mlp)}, 1.5, 3)

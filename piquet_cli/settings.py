@@ -38,6 +38,10 @@ def add_algorithms(parser: argparse.ArgumentParser, add_own: Callable[[argparse.
         add_own(subcommand)
         add_json(subcommand)
         group, kinds = subcommand.add_argument_group("settings"), get_type_hints(kind.Settings)
+        if hasattr(kind.Settings, "tuned_as"):
+            group.description = (
+                "On the plain track and on the smallest packs, tuning has replaced some of these defaults."
+            )
         for setting in fields(kind.Settings):
             group.add_argument(f"--{setting.name.replace('_', '-')}", **_flag_for(setting, kinds[setting.name]))
         add_options(subcommand)

@@ -14,9 +14,9 @@ def test_ppo_clips_a_gain_and_never_a_loss():
     assert found.tolist() == pytest.approx([-2.4, 3.0, -1.0, 1.6, -1.1])
 
 
-def test_mirror_descent_sets_the_advantage_against_the_divergence():
-    found = losses.mirror_descent(tensor([2.0, 0.5]), tensor([3.0, -1.0]), tensor([0.4, 0.1]), proximity=0.5)
-    assert found.tolist() == pytest.approx([0.2 - 6, 0.05 + 0.5])
+def test_mirror_descent_sets_the_clipped_advantage_against_the_divergence():
+    found = losses.mirror_descent(tensor([2.0, 0.5]), tensor([3.0, -1.0]), tensor([0.4, 0.1]), proximity=0.5, clip=0.25)
+    assert found.tolist() == pytest.approx([0.2 - 1.25 * 3, 0.05 + 0.75])
 
 
 def test_neurd_moves_each_logit_by_its_advantage_but_not_outwards_past_the_threshold():

@@ -67,6 +67,20 @@ def test_a_search_goes_on_after_a_kill_to_the_same_trials_and_its_best_can_be_tr
     assert "another --out" in piquet("tune", "mmd", "--out", "whole", fails=True)
 
 
+def test_a_range_grows_while_the_best_trial_is_at_its_edge(monkeypatch):
+    """The loss here is least at a rate of 0.03, one epoch, and the greatest clip."""
+
+    def loss(algorithm, folder, tried, progress):
+        return abs(np.log(tried["learning_rate"] / 0.03)) + tried["epochs"] / 10 - tried["clip"]
+
+    monkeypatch.setattr("piquet_train.tuning._loss", loss)
+    fixed = {"gae_lambda": 0.5, "entropy": 0.1, "final_entropy": 0.1, "value_weight": 1}
+    found = tune("ppo", "search", {"clip": (0.1, 0.3)}, trials=40, pack="tiny", **fixed)
+    assert found["space"]["learning_rate"][1] < 0.02 < found["best"]["settings"]["learning_rate"] < 0.045
+    assert (found["searched"]["clip"], found["searched"]["epochs"][0]) == ((0.1, 0.3), 1)
+    assert set(found["at_an_edge"]) <= {"clip"}
+
+
 def test_a_stored_search_goes_on(piquet):
     shutil.copytree(FIXTURES / "tune-1", "search")
     stored = json.loads(Path("search/trials.json").read_text())["trials"]

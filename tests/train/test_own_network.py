@@ -174,7 +174,7 @@ def test_a_network_keeps_its_tensors_on_its_own_device(network):
     from piquet_train.networks.building import new_network
 
     config = Config(pack="tiny", discard="cards")
-    built = new_network(PPO.Settings.of(network=network, precision="float32"), config)
+    built = new_network(PPO.Settings.of(config, network=network, precision="float32"), config)
     built.module.to("meta")
     step = BatchEnv(3, config=config).reset()
     outputs = built.outputs(built.encode(step.observation, step.action_mask != 0))

@@ -1,12 +1,14 @@
 """Rows kept from earlier rollouts."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Generic
 
 import numpy as np
 
 from piquet_agents.storage import Tensors
-from piquet_train.rows import Record
+from piquet_train.rows import Record, rows_of
+from piquet_train.settings import ABOVE_ZERO, SelfPlaySettings, setting
 
 
 class Buffer(Generic[Record]):
@@ -33,6 +35,8 @@ class Buffer(Generic[Record]):
             self._columns[name][places[kept]] = column[kept]
 
     def add(self, rows: Any, generator: np.random.Generator) -> None:
+        # A rollout's rows are in the order of their moves, in which the discards would always be the first to go.
+        rows = rows_of(rows, generator.permutation(len(rows[0])))
         order = self.given + np.arange(len(rows[0]))
         once_full = generator.integers(order + 1) if self.reservoir else order % self.capacity
         self._store(rows._asdict(), np.where(order < self.capacity, order, once_full))
@@ -48,3 +52,15 @@ class Buffer(Generic[Record]):
     def restore(self, state: Tensors) -> None:
         self.given = int(state.pop("given")[0])
         self._store(state, np.arange(len(self)))
+
+
+@dataclass(frozen=True)
+class ReplaySettings(SelfPlaySettings):
+    samples: float = setting(2.0, "rows that each network learns from, for each unforced decision", ABOVE_ZERO)
+    updates: int = setting(0, "or a fixed number of gradient steps after each rollout")
+
+    search_space = {"learning_rate": (3e-4, 1e-2), "samples": (0.5, 4)}
+
+    def steps_after(self, rows: int) -> int:
+        """Gradient steps, after a rollout with so many rows."""
+        return self.updates or max(1, round(self.samples * rows / self.minibatch))

@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +18,17 @@ from piquet_env._support.files import remove_drafts, write_text
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_train.algorithms import algorithm_named
-from piquet_train.settings import VERSION, Settings, read_toml
+from piquet_train.settings import VERSION, Settings, has_few_actions, read_toml
 from piquet_train.trainer import AVERAGE_FILE
 
 SETTINGS_FILE, CHECKPOINT_FILE, REPORT_FILE = "settings.toml", "checkpoint.safetensors", "report.json"
 VALUES_FILE = values_file(Path(WEIGHTS_FILE)).name
 _RESULTS = (WEIGHTS_FILE, VALUES_FILE, AVERAGE_FILE, "model.zip", CURVE_FILE, "curve.png", REPORT_FILE)
 _RUN_FILES = (SETTINGS_FILE, CHECKPOINT_FILE, *_RESULTS)
-_FEW_ACTIONS = 128  # every pack that the exact tools take has fewer
 _MAY_CHANGE = (
     "name", "evaluators", "value_share",
     "steps", "minutes", "checkpoint_seconds", "curve_deals", "report_deals", "exploitability",
-    "eval_every", "responder_minutes", "workers", "ray_address", "device", "threads",
+    "eval_every", "responder_deals", "responder_minutes", "workers", "ray_address", "device", "threads",
 )  # fmt: skip
 _NAMED_IF_ON = (
     "network",
@@ -55,8 +54,9 @@ class Plan:
         if (named := given.pop("algorithm", algorithm)) != algorithm:
             raise PiquetError(f"these settings are for {brief(named)}, not for {algorithm}")
         options = given.pop("environment", {})
-        settings, config = kind.Settings.of(**given), Config.of(**options)
-        if settings.picks_cards and "discard" not in options and config.num_actions > _FEW_ACTIONS:
+        config = Config.of(**options)
+        settings = kind.Settings.of(config, **given)
+        if settings.picks_cards and "discard" not in options and not has_few_actions(config):
             config = config.but(discard="cards")
         return Plan(algorithm, settings, config)
 
@@ -120,8 +120,15 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def stored_plan(folder: Path) -> Plan:
+def _stored_settings(folder: Path) -> dict[str, Any]:
+    """A setting that is newer than the run has the value that changes nothing, and not the one that tuning found."""
     saved = read_toml(folder / SETTINGS_FILE)
+    kind = algorithm_named(str(saved.get("algorithm"))).Settings
+    return {each.name: each.default for each in fields(kind) if each.default is not MISSING} | kind.when_missing | saved
+
+
+def stored_plan(folder: Path) -> Plan:
+    saved = _stored_settings(folder)
     return Plan.of(str(saved.get("algorithm")), merged(saved))
 
 
@@ -137,7 +144,7 @@ def plan_for(algorithm: str, folder: Path, given: dict[str, Any], resume: bool) 
             f"{folder} has lost its {CHECKPOINT_FILE}, and starting again would overwrite its agent: train into "
             f"another --out, for a network with --initial-weights {shlex.quote(str(folder / WEIGHTS_FILE))}"
         )
-    saved = read_toml(folder / SETTINGS_FILE)
+    saved = _stored_settings(folder)
     before, plan = Plan.of(algorithm, merged(saved)).to_dict(), Plan.of(algorithm, merged(saved, given))
     for name, value in plan.to_dict().items():
         if value != before[name] and name not in (*_MAY_CHANGE, "opponent", "target"):

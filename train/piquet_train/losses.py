@@ -21,21 +21,23 @@ def clipped_surrogate(ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
     return -torch.min(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)
 
 
-def mirror_descent(ratio: Tensor, advantages: Tensor, divergence: Tensor, proximity: float) -> Tensor:
+def mirror_descent(ratio: Tensor, advantages: Tensor, divergence: Tensor, proximity: float, clip: float) -> Tensor:
     """A step of mirror descent on a sampled action, as in MMD (Sokota et al. 2023): `β KL(π, π_old) - r A`.
 
-    The divergence from MMD's magnet is a term of its own. For the uniform magnet it is an entropy bonus.
+    As in its authors' code, `r A` is clipped as PPO's is. The divergence from MMD's magnet is a term of its own.
+    For the uniform magnet it is an entropy bonus.
 
     Args:
         ratio: `[n]`, r: the action's probability now, over that when it was taken.
         advantages: `[n]`, A.
         divergence: `[n]`, KL(π, π_old).
         proximity: β, the inverse of the step size.
+        clip: PPO's ε.
 
     Returns:
         `[n]`
     """
-    return proximity * divergence - ratio * advantages
+    return proximity * divergence + clipped_surrogate(ratio, advantages, clip)
 
 
 def neurd(logits: Tensor, legal: Tensor, advantages: Tensor, threshold: float) -> Tensor:

@@ -44,9 +44,11 @@ def _network_in(run: str | PathLike) -> Network:
         with seeded(0):
             network = Network(PlainNetwork(config), config)
         network.restore(weights)
+        network.cutoff = header.get("cutoff", 0)
         return network
     if header["format"] == "module weights":
         network = stored_network(name, header, weights, config)
+        network.cutoff = header.get("cutoff", 0)
         if not hasattr(network.module, "encode") and not getattr(network.module, "takes_history", False):
             return network
     raise PiquetError(f"{run} takes features, tokens or a table's keys, and {_ONLY_RAW}")
@@ -60,7 +62,7 @@ def export_onnx(run: str | PathLike, path: str | PathLike) -> dict[str, Any]:
         path: The file to write.
 
     Returns:
-        The file's metadata: its `version`, the game's `options`, and `scores_cards`.
+        The file's metadata: its `version`, the game's `options`, `scores_cards`, and any `cutoff`.
 
     Raises:
         PiquetError: The network does not take the raw observation, or the `onnx` extra is not installed.
@@ -87,6 +89,7 @@ def export_onnx(run: str | PathLike, path: str | PathLike) -> dict[str, Any]:
             chatter.setLevel(level)
     scores_cards = bool(getattr(network.module, "scores_cards", False))
     header = {"version": VERSION, "options": network.config.options(), "scores_cards": scores_cards}
+    header |= {"cutoff": network.cutoff} if network.cutoff else {}
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # the exporter's stack traces, with the paths of the user's files
     program.model.metadata_props[METADATA_KEY] = json.dumps(header)

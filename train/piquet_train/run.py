@@ -99,7 +99,7 @@ def check_plan(plan: Plan) -> None:
     """Refuse now what could not be trained, or measured at the end."""
     if plan.settings.exploitability:
         exact_config(plan.config)
-    if plan.settings.responder_minutes:
+    if plan.settings.has_responder:
         require_one_deal(plan.config)
 
 
@@ -108,7 +108,7 @@ def lacks_a_figure(points: list[dict[str, Any]], settings: Settings, own: Iterab
     asked = {
         "exploitability": settings.exploitability,
         "heuristic": settings.curve_deals,
-        "lower_bound": settings.responder_minutes,
+        "lower_bound": settings.has_responder,
     } | dict.fromkeys(own, True)
     return any(wanted and not (points and name in points[-1]) for name, wanted in asked.items())
 
@@ -227,9 +227,11 @@ class Run:
         agent, game = self.trainer.agent(), self.trainer.exact_game if settings.exploitability else None
         figures = measure(agent, config, settings.seed, settings.curve_deals, game, self.workers)
         figures |= evaluate(self.evaluators, agent)
-        if settings.responder_minutes and self.progress >= 1:
-            minutes, seed = settings.responder_minutes, RESPONDER_SEED + settings.seed
-            found = exploit(agent, None, minutes, RESPONDER_SAMPLES, seed, workers=self.workers, config=config)
+        if settings.has_responder and self.progress >= 1:
+            budget = settings.responder_deals or None, settings.responder_minutes, RESPONDER_SAMPLES
+            found = exploit(agent, *budget, RESPONDER_SEED + settings.seed, workers=self.workers, config=config)
+            if found.interrupted:
+                raise KeyboardInterrupt
             figures |= {"lower_bound": found.bound.mean, "lower_bound_ci95": found.bound.ci95 or 0.0}
             figures |= {"responder_deals": found.deals}
         where = {"steps": at.steps, "seconds": at.seconds}

@@ -7,7 +7,7 @@ import os
 import tomllib
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields, is_dataclass
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_type_hints
@@ -25,10 +25,22 @@ _ON_THE_PLAIN_TRACK = {
     "suit_width": 64, "table_width": 128, "blocks": 2,
     "critic": "observation", "hand_loss": 0.0, "optimizer": "adam",
 }  # fmt: skip
+TUNED_FILE = Path(__file__).with_name("tuned.toml")
 _LARGEST_FILE = 2**20
+TRACKS = ("open", "plain")
 ABOVE_ZERO = 1e-12
 Opponent = str | dict[str, float]
 SearchSpace = dict[str, tuple[float, float] | list[Any]]
+
+
+def has_few_actions(config: Config) -> bool:
+    """As every pack has that the exact tools take."""
+    return config.but(discard="set").num_actions <= 128
+
+
+@cache
+def _tuned() -> dict[str, Any]:
+    return tomllib.loads(TUNED_FILE.read_text("utf-8"))
 
 
 def setting(default: Any, help: str, *limits: Any) -> Any:
@@ -113,6 +125,8 @@ def _checked(each: Field, kind: Any, value: Any) -> Any:
 class Settings:
     # What `tune` searches, beside what the base classes say: the least and the most of a number, or a list of choices.
     search_space: ClassVar[SearchSpace] = {}
+    # For a stored run that lacks a setting: the value that it ran with, if that is not the field's default.
+    when_missing: ClassVar[dict[str, Any]] = {}
 
     name: str = setting("", "what comparisons call this run (default: its algorithm)")
     seed: int = setting(0, "fixes the deals and all other randomness")
@@ -123,7 +137,8 @@ class Settings:
     curve_deals: int = setting(300, "duplicate deals for each point of the curve, unless it is exact; 0 for none")
     report_deals: int = setting(2000, "duplicate deals for the closing arena report; 0 for none")
     exploitability: bool = setting(False, "add exact exploitability to the curve (on a pack that is small enough)")
-    responder_minutes: float = setting(0.0, "closing search for a lower bound on exploitability; 0 for none")
+    responder_deals: int = setting(0, "deals of a closing search for a lower bound on exploitability; 0 for none")
+    responder_minutes: float = setting(0.0, "or its time, which no seed reproduces")
     evaluators: tuple[str, ...] = setting((), "module:function of the agent, whose figures are added to the curve")
     value_share: float = setting(0.05, "closing self-play to fit the agent's values, as a share of the steps", 0, 1)
     workers: int = setting(0, "local Ray workers for rollouts and arena games")
@@ -137,12 +152,17 @@ class Settings:
             object.__setattr__(self, "minutes", 5.0)
 
     @property
+    def has_responder(self) -> bool:
+        return bool(self.responder_deals or self.responder_minutes)
+
+    @property
     def picks_cards(self) -> bool:
         """Whether it has an output for each action, and so is better off without thousands of discard sets."""
         return False
 
     @classmethod
-    def of(cls, **given: Any) -> Self:
+    def of(cls, config: Config, /, **given: Any) -> Self:
+        """With the defaults for this game."""
         names = [each.name for each in fields(cls)]
         for name in given:
             if name not in names:
@@ -169,9 +189,9 @@ class NetworkSettings(TorchSettings):
 
 @dataclass(frozen=True)
 class SelfPlaySettings(NetworkSettings):
-    plain_defaults: ClassVar[dict[str, Any]] = {}  # the plain track's, which tuning found
+    tuned_as: ClassVar[str]  # its name in tuned.toml
 
-    track: str = setting("open", "plain is one MLP on the raw observation, with its own defaults", "open", "plain")
+    track: str = setting("open", "plain is one MLP on the raw observation, with its own defaults", *TRACKS)
     network: str = setting("", "module:Class of your own network, with any arguments, as in mine:Mine:width=32")
     games: int = setting(512, "whole games in each rollout", 1, 2**20)
     chunks: int = setting(1, "parts of a rollout, for Ray's workers or, with a GPU, for the threads", 1, 2**16)
@@ -192,17 +212,27 @@ class SelfPlaySettings(NetworkSettings):
         return self.track == "plain"
 
     @classmethod
-    def of(cls, **given: Any) -> Self:
+    def tuned(cls, pack: str, track: str) -> dict[str, Any]:
+        """What tuning on this pack found for the nearest shipped algorithm, but for the fields that a subclass sets."""
+        own: set[str] = set()
+        for base in cls.__mro__:
+            if "tuned_as" in vars(base):
+                found = _tuned()[pack].get(track, {}).get(vars(base)["tuned_as"], {})
+                return {name: each for name, each in found.items() if name not in own}
+            own |= inspect.get_annotations(base).keys()
+        return {}
+
+    @classmethod
+    def of(cls, config: Config, /, **given: Any) -> Self:
         if given.get("network"):
             # Your own network starts from the plain track's defaults, and has no privileges unless you say so.
             given = {"track": "plain"} | given
             given = ({"critic": "observation"} if hasattr(cls, "critic") else {}) | given
-        if given.get("track") == "plain":
-            names = {each.name for each in fields(cls)}
-            given = (
-                {name: each for name, each in _ON_THE_PLAIN_TRACK.items() if name in names} | cls.plain_defaults | given
-            )
-        return super().of(**given)
+        track = check_choice("track", given.get("track", cls.track), TRACKS)
+        defaults = cls.tuned("eight" if has_few_actions(config) else "twenty", track)
+        if track == "plain":
+            defaults = {name: each for name, each in _ON_THE_PLAIN_TRACK.items() if hasattr(cls, name)} | defaults
+        return super().of(config, **defaults | given)
 
 
 def declare(kind: type[Settings]) -> None:
@@ -226,8 +256,6 @@ def declare(kind: type[Settings]) -> None:
             raise PiquetError(f"a setting cannot be called {name}, which is an option of the game or of `train`")
         if kinds[name] not in (bool, int, float, str, Opponent):
             raise PiquetError(f"the setting {name} must be a bool, an int, a float or a str")
-    if issubclass(kind, SelfPlaySettings) and "plain_defaults" not in vars(kind):
-        kind.plain_defaults = {name: each for name, each in kind.plain_defaults.items() if name not in own}
 
 
 def read_toml(path: str | PathLike) -> dict[str, Any]:

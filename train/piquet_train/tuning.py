@@ -27,7 +27,7 @@ TRIALS, _RANDOM_TRIALS = 16, 6
 _USUAL = {"steps": 1_000_000, "seed": 1000, "environment": {"pack": "eight"}}  # results use seeds from 1
 _DEALS = 2000  # against heuristic, where exploitability cannot be exact
 _DIVERGED = 100.0  # what the sampler is told of such a trial
-_EDGE = 0.05  # of a range
+_EDGE, _WIDENING = 0.05, 0.3  # of a range
 
 
 def _space_of(kind: type[Settings], given: SearchSpace, fixed: dict[str, Any]) -> SearchSpace:
@@ -55,6 +55,10 @@ def _is_logarithmic(low: float, high: float) -> bool:
     return 0 < 5 * low <= high
 
 
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def _distributions(space: SearchSpace, kind: type[Settings]) -> dict[str, Any]:
     found, kinds, known = {}, get_type_hints(kind), require("optuna.distributions", "train")
     for name, values in space.items():
@@ -79,7 +83,7 @@ def _next_settings(distributions: dict[str, Any], trials: list[dict[str, Any]]) 
     asked = study.ask(distributions).params
     for name, each in distributions.items():
         if isinstance(each, optuna.distributions.FloatDistribution):
-            asked[name] = min(each.high, max(each.low, float(f"{asked[name]:.3g}")))
+            asked[name] = min(each.high, max(each.low, _rounded(asked[name])))
     return asked
 
 
@@ -110,15 +114,39 @@ def _stored_trials(path: Path, search: dict[str, Any]) -> list[dict[str, Any]]:
         raise PiquetError(f"{path} is damaged: {error!r}") from None
 
 
-def _at_an_edge(settings: dict[str, Any], space: SearchSpace) -> list[str]:
-    found = []
+def _edges(settings: dict[str, Any], space: SearchSpace, kind: type[Settings]) -> dict[str, tuple[float, float]]:
+    """A wider range for each setting that lies at the edge of its own, unless that is the limit of the setting."""
+    limits = {each.name: (*each.metadata.get("limits", ()), None, None) for each in fields(kind)}
+    wider = {}
     for name, values in space.items():
-        if isinstance(values, tuple):
-            scale = math.log if _is_logarithmic(*values) else float
-            low, high, value = map(scale, (*values, settings[name]))
-            if min(value - low, high - value) < _EDGE * (high - low):
-                found.append(name)
-    return found
+        if isinstance(values, list):
+            continue
+        (low, high), (least, most, *_) = values, limits[name]
+        scale = math.log if _is_logarithmic(low, high) else float
+        place = (scale(settings[name]) - scale(low)) / (scale(high) - scale(low))
+        if place < _EDGE:
+            low = max(least or 0, _rounded(low * (low / high) ** _WIDENING)) if low > 0 else low
+        elif place > 1 - _EDGE:
+            high = min(
+                most or math.inf, _rounded(high * (high / low) ** _WIDENING) if low > 0 else high + (high - low) / 2
+            )
+        if get_type_hints(kind)[name] is int:
+            low, high = math.floor(low), math.ceil(high)
+        if (low, high) != values:
+            wider[name] = low, high
+    return wider
+
+
+def _best(trials: list[dict[str, Any]]) -> dict[str, Any] | None:
+    return min((each for each in trials if each["loss"] is not None), key=lambda each: each["loss"], default=None)
+
+
+def _widened(space: SearchSpace, trials: list[dict[str, Any]], kind: type[Settings], given: SearchSpace) -> SearchSpace:
+    """After the random trials, a range grows whenever the best trial so far is at its edge. Those `given` do not."""
+    for count in range(_RANDOM_TRIALS, len(trials) + 1):
+        if best := _best(trials[:count]):
+            space = space | _edges(best["settings"], space, kind) | given
+    return space
 
 
 def tune(
@@ -141,7 +169,8 @@ def tune(
             baselines had the defaults: the plain track, a million steps of the `eight` pack, and seeds from 1000.
 
     Returns:
-        What `trials.json` holds: the `trials`, each with its `loss`; the `best`; and the settings `at_an_edge`.
+        What `trials.json` holds: the `trials`, each with its `loss`; the `best`; the ranges `searched` in the
+            end; and the settings `at_an_edge` of those.
 
     Raises:
         PiquetError: A setting is unknown, the folder holds another search, or every trial diverged.
@@ -157,7 +186,8 @@ def tune(
         own,
         {"environment": settings["environment"]} if isinstance(settings.get("environment"), Config) else {},
     )
-    space = _space_of(kind, space or {}, own)
+    given = space or {}
+    space = _space_of(kind, given, own)
     plan = Plan.of(algorithm, fixed)
     for name, values in space.items():
         for value in values:
@@ -165,20 +195,23 @@ def tune(
     exact = is_exact(plan.config)
     measures = {"exploitability": exact, "curve_deals": 0 if exact else _DEALS, "report_deals": 0, "value_share": 0}
     fixed |= measures | {"eval_every": 2**62} | ({"network": plan.to_dict()["network"]} if "network" in fixed else {})
-    search = {"algorithm": algorithm, "space": space, "fixed": json.loads(plan.identity())}
+    *about, distinctive = json.loads(plan.identity())
+    not_searched = {name: value for name, value in distinctive.items() if name not in space}
+    search = {"algorithm": algorithm, "space": space, "fixed": [*about, not_searched]}
     loss = "exploitability" if exact else "points lost to heuristic"
     with locked(folder):
         done = _stored_trials(folder / TRIALS_FILE, search)
         while True:
-            finite = [each for each in done if each["loss"] is not None]
-            best = min(finite, key=lambda each: each["loss"], default=None)
+            best, searched = _best(done), _widened(space, done[:-1], kind, given)
             result = {"piquet_tune": VERSION, **search, "options": plan.config.options(), "loss": loss, "trials": done}
-            result |= {"best": best, "at_an_edge": _at_an_edge(best["settings"], space) if best else []}
+            result |= {"best": best, "searched": searched}
+            result |= {"at_an_edge": list(_edges(best["settings"], searched, kind)) if best else []}
             write_text(folder / TRIALS_FILE, json.dumps(result, indent=1))
             shutil.rmtree(folder / f"trial-{len(done)}", ignore_errors=True)
             if len(done) >= trials:
                 break
-            tried, seed = _next_settings(_distributions(space, kind), done), plan.settings.seed + len(done)
+            distributions = _distributions(_widened(space, done, kind, given), kind)
+            tried, seed = _next_settings(distributions, done), plan.settings.seed + len(done)
 
             def show(share: float, status: str = "") -> None:
                 report((len(done) + share) / trials, f"trial {len(done) + 1} of {trials}")

@@ -11,8 +11,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from piquet_agents.base import is_cheap, require_game
 from piquet_agents.evaluation.arena import Estimate, arena
 from piquet_agents.evaluation.consistency import require_one_policy
@@ -20,6 +18,7 @@ from piquet_agents.evaluation.counts import counts_of, with_shares
 from piquet_agents.evaluation.entries import Entry, panels
 from piquet_agents.evaluation.exact import ExactGame, with_opponents
 from piquet_agents.evaluation.exploit import Imitate, exploit
+from piquet_agents.evaluation.seeds import OverSeeds
 from piquet_agents.loading import as_agent, own_game
 from piquet_agents.specs import name_of, shipped
 from piquet_agents.workers import Workers
@@ -43,10 +42,10 @@ PROTOCOL: dict[str, Any] = {
     "responder": {"deals": 300, "samples": 8},
 }
 EXPLOITABILITY = "exploitability"
-Figure = dict[str, Any]  # `mean`, `ci95` and `method`; or `missing`, which says why
+Figure = dict[str, Any]  # `mean`, `ci95` and `method`, and over seeds all of `OverSeeds`; or `missing`, which says why
 
 
-def _figure(mean: Estimate, method: str, **more: Any) -> Figure:
+def _figure(mean: Estimate | OverSeeds, method: str, **more: Any) -> Figure:
     return mean._asdict() | {"method": method} | more
 
 
@@ -118,11 +117,11 @@ def _fitted(given: AgentOrSpec, pack: str, discard: str, seed: int) -> tuple[Age
     return agent, config
 
 
-def _over_seeds(figures: list[Figure]) -> Figure:
+def _over_seeds(figures: list[Figure], key: str) -> Figure:
     if len(figures) == 1 or any("missing" in each for each in figures):
         return next((each for each in figures if "missing" in each), figures[0])
     method = next((each["method"] for each in figures if each["method"] != "exact"), "exact")
-    return _figure(Estimate.of(np.array([each["mean"] for each in figures])), method)
+    return _figure(OverSeeds.of([each["mean"] for each in figures], key), method)
 
 
 def _seed_for(seed: int, place: int, use: int) -> int:
@@ -176,7 +175,7 @@ def _measured(referee: _Referee, entrants: list[tuple[AgentOrSpec, AgentLike, Co
         | ({"counts": with_shares(counts_of(agent))} if counts_of(agent) else {})
         for place, (given, agent, config) in enumerate(entrants)
     ]
-    figures = {key: _over_seeds([each["figures"][key] for each in runs]) for key in runs[0]["figures"]}
+    figures = {key: _over_seeds([each["figures"][key] for each in runs], key) for key in runs[0]["figures"]}
     return {"seeds": len(runs), "figures": figures, "runs": runs}
 
 

@@ -25,6 +25,11 @@ def _csv_rows(panel: Panel) -> Iterable[dict[str, Any]]:
                 yield about | {"figure": figure, "steps": steps} | mean._asdict() | {"version": VERSION}
 
 
+def _entries(panel: Panel) -> list[dict[str, Any]]:
+    ranked = zip(panel.entries, panel.ahead_of_the_next, strict=True)
+    return [entry.to_dict() | {"ahead_of_the_next": ahead} for entry, ahead in ranked]
+
+
 def write_comparison(found: list[Panel], out: str | PathLike, look: Look) -> dict[str, Any]:
     files = {suffix: Path(out, f"comparison.{suffix}") for suffix in SUFFIXES}
     check_writable(*files.values())
@@ -35,9 +40,7 @@ def write_comparison(found: list[Panel], out: str | PathLike, look: Look) -> dic
     write_text(files["csv"], tables.csv_text(row for panel in found for row in _csv_rows(panel)))
     for suffix, writer in (("md", tables.markdown), ("tex", tables.latex)):
         write_text(files[suffix], "\n".join(writer(panel.title, panel.rows(), panel.note) for panel in found))
-    games = [
-        {"options": each.config.options(), "entries": [entry.to_dict() for entry in each.entries]} for each in found
-    ]
+    games = [{"options": each.config.options(), "entries": _entries(each)} for each in found]
     return {"piquet_compare": VERSION, "files": list(map(str, files.values())), "games": games}
 
 

@@ -1,18 +1,19 @@
-"""Runs gathered into entries, each of which averages seeds that differ in nothing else."""
+"""Runs gathered into entries, each of which has seeds that differ in nothing else."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.curves import CURVE_FILE, EARLIER, POINT_KEYS, Curve, read_curves, shipped_curves
+from piquet_agents.evaluation.seeds import OverSeeds, is_lower
 from piquet_env._support.checks import unknown
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
@@ -22,6 +23,7 @@ VERSION = 1
 FIGURES = {"exploitability": "exploitability", "lower_bound": "lower bound", "heuristic": "against heuristic"}
 HISTORY_CRITIC = "† has a critic that sees every card, as part of the algorithm."
 _NOT_THE_GAME = ("discard", "elder", "on_illegal", "render_mode", "render_side")
+_AHEAD = {True: "yes", False: "cannot be told", None: ""}
 _MOST_RUNS = 10_000
 _ABOUT_THE_BUDGET = 0.05
 Baselines = bool | str | Sequence[str]
@@ -85,17 +87,21 @@ class Entry:
             return budget
         return f"{budget} (ended at {' to '.join(f'{end:,.0f}' for end in sorted({min(ends), max(ends)}))})"
 
-    def final(self, figure: str) -> Estimate | None:
-        return _over_seeds([each.points[-1].get(figure) for each in self.curves])
+    def ends(self, figure: str) -> list[Any]:
+        """Each seed's last figure, or None."""
+        return [each.points[-1].get(figure) for each in self.curves]
+
+    def final(self, figure: str) -> OverSeeds | None:
+        return _over_seeds(self.ends(figure), figure)
 
     def by_seed(self, figure: str) -> list[dict[int, float]]:
         """Each seed's figure, by steps."""
         return [{point["steps"]: point[figure] for point in each.points if figure in point} for each in self.curves]
 
-    def line(self, figure: str) -> dict[int, Estimate]:
+    def line(self, figure: str) -> dict[int, OverSeeds]:
         """At the steps at which every seed was measured."""
         seeds = self.by_seed(figure)
-        means = {steps: _over_seeds([each.get(steps) for each in seeds]) for steps in seeds[0]}
+        means = {steps: _over_seeds([each.get(steps) for each in seeds], figure) for steps in seeds[0]}
         return {steps: mean for steps, mean in means.items() if mean}
 
     def to_dict(self) -> dict[str, Any]:
@@ -106,14 +112,8 @@ class Entry:
         return about | {"seeds": [each.seed for each in self.curves]} | figures | ({"figures": own} if own else {})
 
 
-def _over_seeds(values: list[Any]) -> Estimate | None:
-    return None if None in values else Estimate.of(np.array(values, float))
-
-
-def figure_text(mean: Estimate | None, places: int, sign: str = "") -> str:
-    if mean is None:
-        return ""
-    return f"{mean.mean:{sign}.{places}f}" + ("" if mean.ci95 is None else f" ± {mean.ci95:.{places}f}")
+def _over_seeds(values: list[Any], figure: str) -> OverSeeds | None:
+    return None if None in values else OverSeeds.of(values, figure)
 
 
 @dataclass
@@ -136,21 +136,38 @@ class Panel:
 
     def rank(self) -> None:
         figure, sign = self.figure, 1 if self.figure == "exploitability" else -1
-        self.entries.sort(key=lambda each: sign * mean.mean if (mean := each.final(figure)) else np.inf)
+        self.entries.sort(key=lambda each: sign * final.median if (final := each.final(figure)) else np.inf)
+
+    def is_ahead(self, entry: Entry, following: Entry) -> bool:
+        """Whether their seeds tell them apart."""
+        ends = entry.ends(self.figure), following.ends(self.figure)
+        if any(None in each for each in ends):
+            return False
+        return is_lower(*ends) if self.figure == "exploitability" else is_lower(*reversed(ends))
+
+    @cached_property
+    def ahead_of_the_next(self) -> list[bool | None]:
+        return [*(self.is_ahead(*pair) for pair in pairwise(self.entries)), None]
 
     def rows(self) -> list[list[str]]:
         figures = [name for name in FIGURES if any(each.final(name) for each in self.entries)]
         figures += dict.fromkeys(name for each in self.entries for name in each.figures)
         forms = [(2, "+") if name in ("lower_bound", "heuristic") else (3, "") for name in figures]
-        rows = [["algorithm", "decisions", "seeds", *(FIGURES.get(name, name) for name in figures)]]
-        for each in self.entries:
-            cells = [figure_text(each.final(name), *form) for name, form in zip(figures, forms, strict=True)]
-            rows.append([each.name, each.budget, str(len(each.curves)), *(cell or "not measured" for cell in cells)])
+        rows = [
+            ["algorithm", "decisions", "seeds", *(FIGURES.get(name, name) for name in figures), "ahead of the next"]
+        ]
+        for each, ahead in zip(self.entries, self.ahead_of_the_next, strict=True):
+            finals = zip(map(each.final, figures), forms, strict=True)
+            cells = [final.text(*form) if final else "not measured" for final, form in finals]
+            rows.append([each.name, each.budget, str(len(each.curves)), *cells, _AHEAD[ahead]])
         return rows
 
     @property
     def note(self) -> str:
-        note = "Means over seeds at the end, with Student's 95% intervals."
+        note = (
+            "Medians over seeds at the end, with the seeds' range. "
+            "A row is ahead of the next by a one-sided Mann-Whitney test at 5%."
+        )
         return f"{note} {HISTORY_CRITIC}" if any(each.has_history_critic for each in self.entries) else note
 
 

@@ -55,8 +55,16 @@ def _layers(shape: Shape, weights: Tensors) -> dict[str, tuple[int, int]]:
     return shape.layers() | (judge.layers(weights[judge.EMBEDDING].shape[-1]) if judge.EMBEDDING in weights else {})
 
 
+def cut_off(chances: np.ndarray, least: float) -> np.ndarray:
+    """Without the actions that are less likely than this, unless all are."""
+    kept = chances * ((chances >= least) | (chances.max(axis=1, keepdims=True) < least))
+    return kept / kept.sum(axis=1, keepdims=True)
+
+
 class LogitsAgent(Policy):
     """`temperature` 1 is the policy as trained, and 0 always takes its likeliest action."""
+
+    cutoff = 0.0  # for `cut_off`
 
     def __init__(self, config: Config, seed: int | None, temperature: float):
         super().__init__(config, seed)
@@ -85,7 +93,14 @@ class LogitsAgent(Policy):
             choosing = np.flatnonzero(wanted)
             for first in range(0, len(choosing), _ROWS_AT_ONCE):
                 rows = choosing[first : first + _ROWS_AT_ONCE]
-                yield rows, softened(self.logits(observations[rows], masks[rows, :width]), self.temperature)
+                chances = softened(self.logits(observations[rows], masks[rows, :width]), self.temperature)
+                yield rows, cut_off(chances, self.cutoff) if self.cutoff else chances
+
+
+def as_stored(agent: LogitsAgent, header: dict[str, Any], config: Config) -> Policy:
+    """With its file's cutoff, to play under `config`."""
+    agent.cutoff = check_float("cutoff", header.get("cutoff", 0), 0, 1)
+    return in_mode(agent, config)
 
 
 class NetworkAgent(LogitsAgent):
@@ -154,5 +169,6 @@ def checked_shape(path: str | PathLike, header: dict[str, Any], weights: Tensors
 def stored_network(
     path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
 ) -> Policy:
-    discard = trained_for(path, header, config).discard
-    return network_agent(config, discard, checked_shape(path, header, weights, config), weights, seed, temperature)
+    trained = config.but(discard=trained_for(path, header, config).discard)
+    agent = NetworkAgent(trained, checked_shape(path, header, weights, config), weights, seed, temperature)
+    return as_stored(agent, header, config)

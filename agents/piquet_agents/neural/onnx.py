@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import Policy
-from piquet_agents.discard_modes import in_mode
-from piquet_agents.neural.agent import LogitsAgent
+from piquet_agents.neural.agent import LogitsAgent, as_stored
 from piquet_agents.neural.architecture import set_matrix
 from piquet_agents.neural.features import SCORES, legal_scores
 from piquet_agents.storage import stored_config, trained_for
@@ -94,4 +93,4 @@ def onnx_agent(path: Path, config: Config, seed: int | None, temperature: float)
             f"{' or '.join(str(width) for (width,) in modes)} actions: is it for another game?"
         )
     gives_chances = bool((outputs >= 0).all() and np.allclose(outputs.sum(axis=1), 1, atol=1e-2))
-    return in_mode(OnnxAgent(model, config.but(discard=mode), seed, temperature, gives_chances), config)
+    return as_stored(OnnxAgent(model, config.but(discard=mode), seed, temperature, gives_chances), model.header, config)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.base import Policy
-from piquet_agents.discard_modes import in_mode
-from piquet_agents.neural.agent import LogitsAgent, relu
+from piquet_agents.neural.agent import LogitsAgent, as_stored, relu
 from piquet_agents.storage import Tensors, trained_for, write_tensors
 from piquet_env.config import Config
 from piquet_env.errors import Diverged, PiquetError
@@ -77,4 +76,4 @@ def stored_plain(
             found = weights.get(f"{name}.{part}", np.zeros(0))
             if found.shape != wanted or not np.isfinite(found).all():
                 raise PiquetError(f"{path} is damaged: its weights do not fit its network, or are not finite")
-    return in_mode(PlainAgent(trained, weights, seed, temperature), config)
+    return as_stored(PlainAgent(trained, weights, seed, temperature), header, config)

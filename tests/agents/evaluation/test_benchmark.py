@@ -36,6 +36,7 @@ def test_seeds_are_one_entry_and_are_measured_exactly_on_the_packs_that_they_fit
     figures = result["packs"]["tiny"]["figures"]
     ends = [game.evaluate(each).exploitability for each in agents]
     wanted = {"mean": np.mean(ends), "ci95": 4.303 * np.std(ends, ddof=1) / 3**0.5, "method": "exact"}
+    wanted |= dict(zip(("least", "median", "most"), sorted(ends), strict=True))
     assert figures["exploitability"] == pytest.approx(wanted)
     won = [(game.value(each, "heuristic") - game.value("heuristic", each)) / 2 for each in agents]
     assert figures["heuristic"]["mean"] == pytest.approx(np.mean(won))

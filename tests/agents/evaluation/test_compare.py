@@ -24,23 +24,39 @@ def entries(**more):
     return [each for game in compare("runs", baselines=False, **more)["games"] for each in game["entries"]]
 
 
-def test_the_interval_over_seeds_is_students_and_the_band_is_their_range():
+def test_an_entry_is_the_median_of_its_seeds_in_a_band_of_their_range():
     ends = [0.8, 1.1, 2.7, 1.4, 0.9]
     for seed, end in enumerate(ends):
         run(str(seed), seed, end)
     (entry,) = entries()
     low, high = stats.t.interval(0.95, 4, np.mean(ends), stats.sem(ends))
-    assert entry["exploitability"] == pytest.approx({"mean": np.mean(ends), "ci95": (high - low) / 2}, rel=1e-3)
+    wanted = {"mean": np.mean(ends), "ci95": (high - low) / 2, "median": 1.1, "least": 0.8, "most": 2.7}
+    assert entry["exploitability"] == pytest.approx(wanted, rel=1e-3)
     (axes,) = drawn(panels(["runs"], False), Look()).axes
-    ((mean,), (band,)) = axes.lines, axes.collections
-    assert mean.get_ydata()[-1] == pytest.approx(np.mean(ends))
+    ((median,), (band,)) = axes.lines, axes.collections
+    assert median.get_ydata()[-1] == 1.1
     assert set(band.get_paths()[0].vertices[:, 1]) == {0.8, 2.7, 1.6, 5.4}
     (axes,) = drawn(panels(["runs"], False), Look(seeds=True)).axes
-    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([*ends, np.mean(ends)])
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([*ends, 1.1])
     starts = {
         suffix: Path(f"comparison/comparison.{suffix}").read_bytes()[:4] for suffix in ("pdf", "png", "tex", "md")
     }
     assert starts == {"pdf": b"%PDF", "png": b"\x89PNG", "tex": b"\\beg", "md": b"**Th"}
+
+
+def test_one_failed_seed_sets_neither_the_rank_nor_an_interval_below_zero():
+    by_name = {"erratic": [0.05, 0.05, 0.16, 0.28, 2.64], "steady": [0.3, 0.31, 0.32], "worst": [0.33, 0.4, 0.5]}
+    for name, ends in by_name.items():
+        for seed, end in enumerate(ends):
+            run(f"{name}{seed}", seed, end, name)
+    found = entries()
+    assert [(each["name"], each["ahead_of_the_next"]) for each in found] == [
+        ("erratic", False),
+        ("steady", True),
+        ("worst", None),
+    ]
+    assert found[0]["exploitability"]["ci95"] is None
+    assert "| 0.160 (0.050 to 2.640) | cannot be told |" in Path("comparison/comparison.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("change", [{"steps": 400}, {"pack": "eight"}, {"entropy": 0.1}, {"finished": False}])
@@ -80,14 +96,14 @@ def test_a_loop_of_ones_own_is_measured_as_ours_are_and_set_beside_the_baselines
         log_curve("runs/a", "random", 20, name="mine", seed=1, budget=20, pack="tiny")
     (game,) = piquet("compare", "runs", "--json")["games"]
     assert {each["algorithm"] for each in game["entries"]} == {"mine", *"ppo mmd nashpg rnad nfsp psro escher".split()}
-    ends = [each["exploitability"]["mean"] for each in game["entries"]]
+    ends = [each["exploitability"]["median"] for each in game["entries"]]
     assert ends == sorted(ends)
 
 
 def test_on_the_full_pack_each_seed_is_measured_on_deals_of_its_own():
     points = [log_curve(f"runs/{seed}", "heuristic", 1, name="a", seed=seed, budget=1, deals=5) for seed in (1, 2)]
     assert points[0]["random"] != points[1]["random"]
-    assert entries()[0]["heuristic"] == {"mean": 0, "ci95": 0}
+    assert entries()[0]["heuristic"] == dict.fromkeys(["mean", "ci95", "median", "least", "most"], 0)
 
 
 def test_every_stored_curve_can_be_compared():
@@ -137,5 +153,5 @@ def test_a_run_is_called_by_its_name_or_else_by_its_algorithm_and_network():
     ).write(Path("runs/c"))
     found = entries(figure="sunk")
     assert [each["name"] for each in found] == ["ppo (nets:Gru)", "ppo (plain)", "ema"]
-    assert found[2]["figures"] == {"sunk": {"mean": 0.5, "ci95": None}}
+    assert found[2]["figures"] == {"sunk": {"mean": 0.5, "ci95": None, "median": 0.5, "least": 0.5, "most": 0.5}}
     assert "| ema | 9 | 1 | 3.000 | 0.500 |" in Path("comparison/comparison.md").read_text("utf-8")

@@ -8,7 +8,8 @@ from piquet_agents.evaluation.games import dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.lookalikes import lookalikes
 from piquet_agents.evaluation.responder.model import Model
-from piquet_agents.evaluation.responder.referee import replayed, score
+from piquet_agents.evaluation.responder.openings import luck_of, openings, surprising_openings
+from piquet_agents.evaluation.responder.referee import Scored, replayed, score
 from piquet_agents.evaluation.responder.schedule import deals_needed
 from piquet_agents.oracles import together
 from piquet_env import Config
@@ -22,7 +23,7 @@ def test_with_the_least_work_it_is_unbiased_and_its_intervals_cover(rules):
     agent = game.table(np.random.default_rng(0).random(game.sequences) ** 4)
     model = Model(agent, Config(pack="tiny", rules=rules))
     responder = Entrant("responder", Responder(model.policy, model.policy, 0, 32))
-    found = score(responder, [Entrant("target", agent)] * 2, model, False, 1, 1, range(40 * 30))
+    found = Scored.of([score(responder, [Entrant("target", agent)] * 2, model, False, 1, 1, range(40 * 30))])
     truth, values = game.evaluate(agent), found.beyond.mean(axis=1)
     by_seat = truth.best_response_as_elder - truth.value, truth.best_response_as_younger + truth.value
     for seat, wanted in enumerate(by_seat):
@@ -54,6 +55,24 @@ def test_lookalikes_are_calibrated_even_if_they_are_few(rules, seat):
     mean, ci95 = Estimate.of(np.array(surprises))
     assert np.mean(sizes) > 2
     assert abs(mean) < 1.5 * ci95 < 0.06
+
+
+def test_some_deals_have_an_opening_and_its_surprise_has_mean_zero():
+    config = Config(pack="twenty", elder=0)
+    model = Model(load("heuristic", config=config), config)
+    mean, ci95 = Estimate.of(surprising_openings(model, 2, 0, range(3000)))
+    assert abs(mean) < 1.5 * ci95
+    assert openings(dealt_games(config, 0, range(300)), model).astype(bool).mean() > 0.05
+
+
+def test_taking_out_the_luck_of_the_openings_is_unbiased_even_in_a_short_run():
+    generator = np.random.default_rng(0)
+    surprises = generator.exponential(size=(20_000, 10)) - 1
+    values = (1 + surprises) ** 2
+    luck = np.array([luck_of(*each).mean() for each in zip(values, surprises, strict=True)])
+    mean, ci95 = Estimate.of(luck)
+    assert abs(mean) < 1.5 * ci95
+    assert (values.mean(axis=1) - luck).std() < 0.9 * values.mean(axis=1).std()
 
 
 def test_it_takes_out_much_of_the_luck():

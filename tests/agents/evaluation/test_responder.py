@@ -178,7 +178,7 @@ def test_an_agent_without_probabilities_is_imitated_and_scored_as_it_really_play
     with pytest.raises(PiquetError, match="imitate"):
         exploit(heuristic.act, 4, pack="tiny")
     found = exploit(heuristic.act, 200, imitate=imitate, pack="tiny")
-    assert (found.modelled, set(found.trials), found.raw) == (True, {"search", "pimc"}, found.bound)
+    assert (found.modelled, set(found.trials)) == (True, {"search", "pimc"})
     assert 0 < found.bound.mean - found.bound.ci95 < 1.825
 
 

@@ -1,6 +1,7 @@
 """What the algorithms that train a network share."""
 
 import copy
+import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -17,6 +18,7 @@ from piquet_agents.workers import Workers
 from piquet_env._support.memory import require_memory
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
+from piquet_train.networks.census import share_alive
 from piquet_train.networks.contract import Network
 from piquet_train.networks.devices import global_generators, torch_threads
 from piquet_train.optimizers import scheduled
@@ -26,6 +28,7 @@ from piquet_train.settings import NetworkSettings
 from piquet_train.trainer import Composite, Figures, Stateful, Trainer
 
 BYTES_A_FORWARD_PASS = 8000  # for one row of a small network, roughly
+_ITERATIONS_A_CENSUS = 16
 _SURELY_FITS, _PROBED = 4096, 64  # games in a rollout
 
 
@@ -78,7 +81,15 @@ class NetworkTrainer(Trainer):
             if not len(rollout.actions):
                 return rollout.decisions, {}
             figures = self.learn(rollout, np.random.default_rng(self.seed_for(iteration)), progress)
-        return rollout.decisions, figures | {"env_share": rollout.env_seconds / (time.perf_counter() - started)}
+        figures |= {"env_share": rollout.env_seconds / (time.perf_counter() - started)}
+        if iteration % _ITERATIONS_A_CENSUS == 0:
+            shares = {name: share_alive(network) for name, network in self.watched().items()}
+            figures |= {name: share for name, share in shares.items() if share is not None}
+        return rollout.decisions, figures
+
+    def watched(self) -> dict[str, Network]:
+        """The networks whose share of living units is logged, by the figure's name."""
+        return {"alive": self.network}
 
     def require_memory(self) -> None:
         games = getattr(self.settings, "games", 0)
@@ -100,15 +111,15 @@ class NetworkTrainer(Trainer):
         step: Callable[[Record], dict[str, torch.Tensor]],
         rows: Record,
         generator: np.random.Generator,
-        epochs: int = 1,
+        epochs: float = 1,
     ) -> Figures:
         """Call `step` on shuffled minibatches of a record of rows, and give the means of the figures that it gives."""
         size = len(rows[0])  # type: ignore[index]
-        found = [
-            {name: each.item() for name, each in step(rows_of(rows, some)).items()}
-            for _ in range(epochs if size else 0)
-            for some in minibatches(generator.permutation(size), self.settings.minibatch)
-        ]
+        found = []
+        for epoch in range(math.ceil(epochs) if size else 0):
+            batches = minibatches(generator.permutation(size), self.settings.minibatch)
+            for some in batches[: round(len(batches) * (epochs - epoch))]:
+                found.append({name: each.item() for name, each in step(rows_of(rows, some)).items()})
         return {name: float(np.mean([each[name] for each in found])) for name in found[0]} if found else {}
 
     def learning_rate(self, progress: float) -> float:

@@ -24,7 +24,7 @@ from piquet_env.config import Config
 from piquet_env.engine.drive import state_many
 from piquet_train import losses
 from piquet_train.algorithms.base import BYTES_A_FORWARD_PASS, NetworkTrainer
-from piquet_train.buffers import Buffer
+from piquet_train.buffers import Buffer, ReplaySettings
 from piquet_train.networks.building import new_network
 from piquet_train.networks.contract import Network
 from piquet_train.networks.devices import seeded
@@ -33,7 +33,7 @@ from piquet_train.networks.plain import PlainNetwork
 from piquet_train.optimizers import Optimizer
 from piquet_train.rollout import Decided, Rollout, Turn, advantages, play
 from piquet_train.rows import rows_of
-from piquet_train.settings import SelfPlaySettings, setting
+from piquet_train.settings import setting
 from piquet_train.trainer import Figures, Stateful
 
 
@@ -90,20 +90,12 @@ class ESCHER(NetworkTrainer):
     history_critic = True
 
     @dataclass(frozen=True)
-    class Settings(SelfPlaySettings):
-        updates: int = setting(4, "gradient steps of the regrets and of the average policy after each rollout", 1)
+    class Settings(ReplaySettings):
         reservoir: int = setting(200_000, "decisions kept for the regrets, and as many for the policy", 1, 10**8)
         gae_lambda: float = setting(0.9, "for the history critic, over the explorer's own decisions", 0, 1)
 
-        search_space = {"learning_rate": (3e-4, 1e-2), "gae_lambda": (0.3, 1), "reservoir": (20_000, 400_000)}
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "updates": 4,
-            "learning_rate": 0.00625,
-            "gae_lambda": 0.722,
-            "reservoir": 359662,
-        }
+        search_space = {"gae_lambda": (0.3, 1), "reservoir": (20_000, 400_000)}
+        tuned_as = "escher"
 
         @property
         def picks_cards(self) -> bool:
@@ -175,9 +167,10 @@ class ESCHER(NetworkTrainer):
         loss_of: Callable[[MaskedDistribution, Tensor], Tensor],
         generator: np.random.Generator,
         rate: float,
+        steps: int,
     ) -> float:
         network, loss = optimizer.network, torch.zeros(())
-        for _ in range(self.settings.updates if len(buffer) else 0):
+        for _ in range(steps if len(buffer) else 0):
             batch = buffer.sample(self.settings.minibatch, generator)
             errors = loss_of(network.policy(network.unpack(batch.position)), self.tensor(batch.target).float())
             loss = errors @ self.tensor(batch.weight / batch.weight.sum())
@@ -199,9 +192,13 @@ class ESCHER(NetworkTrainer):
         _, regrets = self._values_and_regrets(explored.notes)
         self._remember(self.past_regrets, explored.notes.position, regrets, generator)
         self._remember(self.past_policies, notes.position[~notes.exploring], notes.chances[~notes.exploring], generator)
-        figures["regrets"] = self._fit_to(self.past_regrets, self.regrets_optimizer, self.regret_loss, generator, rate)
-        figures["average"] = self._fit_to(self.past_policies, self.optimizer, self.average_loss, generator, rate)
+        fit_to = partial(self._fit_to, generator=generator, rate=rate, steps=self.settings.steps_after(len(notes.mask)))
+        figures["regrets"] = fit_to(self.past_regrets, self.regrets_optimizer, self.regret_loss)
+        figures["average"] = fit_to(self.past_policies, self.optimizer, self.average_loss)
         return figures
+
+    def watched(self) -> dict[str, Network]:
+        return super().watched() | {"alive_in_regrets": self.regrets}
 
     def parts(self) -> dict[str, Stateful]:
         return {

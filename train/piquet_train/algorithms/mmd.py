@@ -1,6 +1,6 @@
 """Magnetic mirror descent (Sokota et al. 2023), on PPO's rollout.
 
-Each step maximises the advantage, less a divergence from the last policy and another from a magnet.
+Each step maximises PPO's clipped advantage, less a divergence from the last policy and another from a magnet.
 The magnet is the uniform policy, so its term is the entropy bonus that PPO's loop already adds.
 """
 
@@ -23,19 +23,13 @@ class MMD(PPO):
         proximity: float = setting(0.5, "weight of the divergence from the last policy")
 
         search_space = {"proximity": (0.05, 4)}
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "learning_rate": 0.00563,
-            "gae_lambda": 0.749,
-            "entropy": 0.0536,
-            "final_entropy": 0.016,
-            "value_weight": 0.998,
-            "proximity": 0.317,
-        }
+        tuned_as = "mmd"
 
     settings: Settings
 
     def policy_loss(self, batch: Minibatch) -> Tensor:
+        settings = self.settings
         divergence = batch.policy.divergence(batch.old_policy)
-        return losses.mirror_descent(batch.ratio, batch.advantages, divergence, self.settings.proximity).mean()
+        return losses.mirror_descent(
+            batch.ratio, batch.advantages, divergence, settings.proximity, settings.clip
+        ).mean()

@@ -26,17 +26,7 @@ class NashPG(PPO):
         rounds: int = setting(25, "how many references there are in the course of the run", 1)
 
         search_space = {"regularisation": (0.02, 1), "rounds": (2, 40)}
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "learning_rate": 0.00413,
-            "gae_lambda": 0.478,
-            "entropy": 0.147,
-            "final_entropy": 0.00493,
-            "value_weight": 0.302,
-            "regularisation": 0.159,
-            "rounds": 15,
-        }
+        tuned_as = "nashpg"
 
     settings: Settings
 

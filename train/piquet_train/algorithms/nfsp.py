@@ -16,14 +16,14 @@ from piquet_env._support.memory import require_memory
 from piquet_env.config import Config
 from piquet_train import losses
 from piquet_train.algorithms.base import BYTES_A_FORWARD_PASS, NetworkTrainer
-from piquet_train.buffers import Buffer
+from piquet_train.buffers import Buffer, ReplaySettings
 from piquet_train.networks.building import new_network
 from piquet_train.networks.contract import Network
 from piquet_train.networks.distribution import MaskedDistribution
 from piquet_train.optimizers import Optimizer
 from piquet_train.rollout import Decided, Rollout, Turn, play
 from piquet_train.rows import rows_of
-from piquet_train.settings import ABOVE_ZERO, SelfPlaySettings, setting
+from piquet_train.settings import ABOVE_ZERO, setting
 from piquet_train.trainer import Figures, Stateful
 
 _BYTES_A_ROW = 250
@@ -76,30 +76,19 @@ class NFSP(NetworkTrainer):
     """Neural fictitious self-play."""
 
     @dataclass(frozen=True)
-    class Settings(SelfPlaySettings):
-        updates: int = setting(16, "gradient steps of each network after each rollout", 1)
+    class Settings(ReplaySettings):
         anticipation: float = setting(0.1, "share of games in which a player follows the best response", ABOVE_ZERO, 1)
         exploration: float = setting(0.1, "the best response's epsilon at the start; it falls to nothing", 0, 1)
         replay: int = setting(100_000, "transitions kept for the best response", 1, 10**8)
         reservoir: int = setting(200_000, "decisions kept for the average policy", 1, 10**8)
 
         search_space = {
-            "learning_rate": (3e-4, 1e-2),
-            "anticipation": (0.1, 0.8),
-            "exploration": (0.03, 0.6),
-            "replay": (10_000, 200_000),
-            "reservoir": (20_000, 400_000),
+            "anticipation": (0.05, 0.8),
+            "exploration": (0.01, 0.5),
+            "replay": (10_000, 500_000),
+            "reservoir": (20_000, 1_000_000),
         }
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "updates": 4,
-            "learning_rate": 0.00378,
-            "anticipation": 0.12,
-            "exploration": 0.0403,
-            "replay": 13690,
-            "reservoir": 187672,
-        }
+        tuned_as = "nfsp"
 
     settings: Settings
 
@@ -137,13 +126,16 @@ class NFSP(NetworkTrainer):
         size, rate = self.settings.minibatch, self.learning_rate(progress)
         target = self.response.frozen()
         last = {}
-        for _ in range(self.settings.updates):
+        for _ in range(self.settings.steps_after(len(positions))):
             last["response"] = self.response_loss(self.replay.sample(size, generator), target)
             self.response_optimizer.step(last["response"], rate)
             if len(self.reservoir):
                 last["average"] = self.average_loss(self.reservoir.sample(size, generator))
                 self.optimizer.step(last["average"], rate)
         return {name: loss.item() for name, loss in last.items()}
+
+    def watched(self) -> dict[str, Network]:
+        return super().watched() | {"alive_in_response": self.response}
 
     def parts(self) -> dict[str, Stateful]:
         return {

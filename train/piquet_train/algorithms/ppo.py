@@ -37,7 +37,7 @@ class PolicyGradientSettings(SelfPlaySettings):
     optimizer: str = setting("muon", "for the hidden layers; the rest use Adam", "muon", "adam")
     games: int = setting(1024, "whole games in each rollout", 1, 2**20)
     minibatch: int = setting(4096, "decisions in each gradient step", 1)
-    epochs: int = setting(1, "passes over each rollout", 1)
+    epochs: float = setting(1.0, "passes over each rollout", 1)
     gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
     clip: float = setting(0.2, "PPO's limit on the change of a probability", ABOVE_ZERO)
     entropy: float = setting(0.03, "weight of the entropy bonus at the start")
@@ -47,7 +47,8 @@ class PolicyGradientSettings(SelfPlaySettings):
     hand_loss: float = setting(0.0, "weight of predicting the other hands; 0 for none")
 
     search_space = {
-        "learning_rate": (3e-4, 1e-2),
+        "learning_rate": (5e-4, 1e-2),
+        "epochs": (1, 4),
         "gae_lambda": (0.3, 1),
         "entropy": (0.01, 0.4),
         "final_entropy": (0.003, 0.2),
@@ -134,15 +135,7 @@ class PPO(NetworkTrainer):
         tremble_cards: float = setting(0.0, "the same for the cards played", 0, 0.5)
         averaging: float = setting(0.0, "how far a moving average follows the weights after each rollout", 0, 1)
 
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "learning_rate": 0.00452,
-            "gae_lambda": 0.64,
-            "entropy": 0.135,
-            "final_entropy": 0.00528,
-            "value_weight": 0.65,
-        }
+        tuned_as = "ppo"
 
     settings: Settings
 

@@ -3,7 +3,8 @@
 Each round solves the game between the policies found so far, and adds a best response to that equilibrium.
 
 A learned response is PPO, going on from the last one, and each member plays every seat. A mixture of networks has no
-probabilities of its own. So one more network, the agent, learns them from the mixture's side of the response's games.
+probabilities of its own. So one more network, the agent, learns them from the mixture's side of the response's games,
+and at the end from games of the last mixture against itself.
 """
 
 from dataclasses import dataclass, fields
@@ -30,6 +31,8 @@ from piquet_train.settings import ABOVE_ZERO, setting
 from piquet_train.trainer import Figures, Stateful, Trainer
 
 _RESPONDER = -1  # beside the numbers of the members
+_CLOSING = 0.1  # the share of the budget, after the last round, in which the agent learns the last mixture
+_CLOSING_EPOCHS = 3
 
 
 class Notes(NamedTuple):
@@ -46,10 +49,10 @@ def _roll(
     drawn: np.ndarray,
     settings: ppo.PolicyGradientSettings,
 ) -> Rollout[Notes]:
-    """The responder has one side of each game, and the member drawn for that game has the rest."""
+    """`drawn` has, for each game, who plays one side of it and who plays the rest."""
 
     def policy(turn: Turn) -> Decided[Notes]:
-        who = np.where(turn.sides == turn.slots % config.sides, _RESPONDER, drawn[turn.slots])
+        who = drawn[turn.slots, (turn.sides != turn.slots % config.sides).astype(np.int64)]
         by_network = [
             ppo.decide(networks[each], settings, rows_of(turn, np.flatnonzero(who == each))) for each in np.unique(who)
         ]
@@ -73,18 +76,8 @@ class PSRO(NetworkTrainer):
         imitation_rate: float = setting(2e-3, "learning rate of the network that imitates the mixture", ABOVE_ZERO)
         target: float = setting(0.0, "stop at the first point of the curve with this exploitability or less")
 
-        search_space = {"rounds": (4, 40), "meta_share": (0.05, 0.5)}
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "learning_rate": 0.00532,
-            "gae_lambda": 0.49,
-            "entropy": 0.379,
-            "final_entropy": 0.0519,
-            "value_weight": 1.61,
-            "rounds": 5,
-            "meta_share": 0.339,
-        }
+        search_space = {"rounds": (1, 30), "meta_share": (0.02, 0.5), "imitation_rate": (5e-4, 1e-2)}
+        tuned_as = "psro"
 
     settings: Settings
 
@@ -130,8 +123,19 @@ class PSRO(NetworkTrainer):
         self.optimizer.step(loss, scheduled(self.settings.imitation_rate, progress))
         return {"imitation": loss}
 
+    @property
+    def _is_closing(self) -> bool:
+        return len(self.members) > self.settings.rounds
+
+    def _within(self, progress: float) -> float:
+        """How much is over of the present response's learning, or of the closing."""
+        if self._is_closing:
+            return max(0.0, 1 - (1 - progress) / _CLOSING)
+        of_the_round = progress / (1 - _CLOSING) * self.settings.rounds - (len(self.members) - 1)
+        return max(0.0, of_the_round * (1 + self.settings.meta_share))  # it ends with the games between members
+
     def iterate(self, iteration: int, progress: float) -> tuple[int, Figures]:
-        if progress * self.settings.rounds < len(self.members):
+        if self._is_closing or self._within(progress) < 1:
             return super().iterate(iteration, progress)
         decisions = self._add_member(self.seed_for(iteration))
         return decisions, {"members": len(self.members), "support": int((self.mixture > 0).sum())}
@@ -139,20 +143,25 @@ class PSRO(NetworkTrainer):
     def collect(self, iteration: int, progress: float) -> Rollout[Notes]:
         self.games += self.settings.games
         generator = np.random.default_rng(self.seed_for(iteration))
-        drawn = generator.choice(len(self.members), self.settings.games, p=self.mixture)
-        networks = {_RESPONDER: self.responder.network} | {each: self.members[each] for each in np.unique(drawn)}
-        return self.roll(_roll, iteration, networks, drawn, self.settings)
+        drawn = generator.choice(len(self.members), (self.settings.games, 2), p=self.mixture)
+        if not self._is_closing:
+            drawn[:, 0] = _RESPONDER
+        every = dict(enumerate(self.members)) | {_RESPONDER: self.responder.network}
+        return self.roll(_roll, iteration, {each: every[each] for each in np.unique(drawn)}, drawn, self.settings)
 
     def learn(self, rollout: Rollout[Notes], generator: np.random.Generator, progress: float) -> Figures:
-        responding = rollout.notes.who == _RESPONDER
+        """Both networks learn at their full rates at the start of each round."""
+        responding, within = rollout.notes.who == _RESPONDER, self._within(progress)
         figures: Figures = {}
         if responding.any():
-            # Each response learns at the full rate at first.
-            within_round = max(0.0, progress * self.settings.rounds - (len(self.members) - 1))
             as_ppo = Rollout(rollout.actions, rollout.notes.decision, *rollout[2:])
-            figures = self.responder.learn(as_ppo, generator, within_round, np.flatnonzero(responding))
+            figures = self.responder.learn(as_ppo, generator, within, np.flatnonzero(responding))
         by_members = rows_of(rollout.notes, np.flatnonzero(~responding))
-        return figures | self.fit(partial(self._imitation_step, progress=progress), by_members, generator)
+        epochs = _CLOSING_EPOCHS if self._is_closing else 1
+        return figures | self.fit(partial(self._imitation_step, progress=within), by_members, generator, epochs)
+
+    def watched(self) -> dict[str, Network]:
+        return super().watched() | {"alive_in_response": self.responder.network}
 
     def parts(self) -> dict[str, Stateful]:
         members = {f"member{number}": each for number, each in enumerate(self.members)}

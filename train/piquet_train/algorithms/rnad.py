@@ -2,7 +2,7 @@
 
 At each decision the mover pays the opponent for straying from a reference policy. Neural replicator dynamics (Hennes
 et al. 2020) approach that game's one equilibrium, which at the end of a round becomes the next reference. A slow
-average of the weights gives the values and the references, and is the agent.
+average of the weights gives the values and the references. The agent is that average, less its unlikeliest actions.
 
 Each rollout is played by the present weights. So V-trace's importance weights are all 1, and its targets are λ-returns.
 """
@@ -84,28 +84,23 @@ class RNaD(NetworkTrainer):
         rounds: int = setting(10, "how many references there are in the course of the run", 1)
         averaging: float = setting(0.05, "how far the average weights follow each gradient step", ABOVE_ZERO, 1)
         threshold: float = setting(3.0, "how far a logit may be pushed from the mean of its row", ABOVE_ZERO)
-        clip: float = setting(10.0, "the greatest advantage of an action", ABOVE_ZERO)
+        clip: float = setting(100.0, "the greatest advantage of an action", ABOVE_ZERO)
         gae_lambda: float = setting(0.8, "over a player's own decisions", 0, 1)
         value_weight: float = setting(1.0, "weight of the critic's error")
+        epochs: float = setting(1.0, "passes over each rollout", 1)
+        cutoff: float = setting(0.03, "the agent drops actions with a lower probability; training does not", 0, 1)
 
         search_space = {
             "learning_rate": (3e-4, 1e-2),
+            "epochs": (1, 4),
             "gae_lambda": (0.3, 1),
-            "regularisation": (0.02, 1),
-            "rounds": (2, 40),
+            "regularisation": (0.003, 0.5),
+            "rounds": (1, 40),
             "threshold": (2, 6),
             "value_weight": (0.25, 4),
         }
-        plain_defaults = {
-            "games": 512,
-            "minibatch": 512,
-            "learning_rate": 0.00733,
-            "gae_lambda": 0.734,
-            "regularisation": 0.0229,
-            "rounds": 3,
-            "threshold": 2.76,
-            "value_weight": 2.11,
-        }
+        tuned_as = "rnad"
+        when_missing = {"cutoff": 0}
 
     settings: Settings
 
@@ -114,6 +109,7 @@ class RNaD(NetworkTrainer):
         self.learner = new_network(settings, self.config)
         self.optimizer = Optimizer(self.learner, settings.gradient_clip)
         self.network = self.learner.frozen()
+        self.network.cutoff = settings.cutoff
         self.reference = Reference(self.network, settings.rounds)
 
     def policy_loss(
@@ -151,7 +147,7 @@ class RNaD(NetworkTrainer):
     def learn(self, rollout: Rollout[Notes], generator: np.random.Generator, progress: float) -> Figures:
         advantage = advantages(rollout.rewards, rollout.notes.values, rollout.following, self.settings.gae_lambda)
         samples = Samples(rollout.actions, rollout.notes, advantage)
-        figures = self.fit(partial(self._step, progress=progress), samples, generator)
+        figures = self.fit(partial(self._step, progress=progress), samples, generator, self.settings.epochs)
         return figures | {"kl_penalty": float(rollout.notes.kl_penalty.mean())}
 
     def parts(self) -> dict[str, Stateful]:

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from piquet_agents.base import Policy
-from piquet_agents.discard_modes import in_mode
 from piquet_agents.neural import judge
+from piquet_agents.neural.agent import as_stored
 from piquet_agents.neural.features import SCORES
 from piquet_agents.specs import split_spec
 from piquet_agents.storage import Tensors, read_tensors, trained_for
@@ -197,4 +197,4 @@ def stored_module(
     path: str | PathLike, header: dict[str, Any], weights: Tensors, config: Config, seed: int | None, temperature: float
 ) -> Policy:
     trained = config.but(discard=trained_for(path, header, config).discard)
-    return in_mode(ModuleAgent(stored_network(path, header, weights, trained), seed, temperature), config)
+    return as_stored(ModuleAgent(stored_network(path, header, weights, trained), seed, temperature), header, config)

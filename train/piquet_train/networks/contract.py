@@ -64,6 +64,7 @@ class Network:
         self.config = config
         self.precision = precision
         self.arguments = arguments or {}  # that the module was built with
+        self.cutoff = 0.0  # its agent drops actions that are less likely
         self._is_frozen = False
 
     @property
@@ -191,10 +192,13 @@ class Network:
 
     def agent(self) -> Policy:
         """A copy that plays."""
-        return self.module.to_numpy(self.state()) if self._has_own("to_numpy") else ModuleAgent(self)
+        agent = self.module.to_numpy(self.state()) if self._has_own("to_numpy") else ModuleAgent(self)
+        agent.cutoff = self.cutoff
+        return agent
 
     def export(self, path: Path, about: dict[str, Any]) -> None:
         """Write the agent to a file that `piquet_agents.load` reads."""
+        about = about | ({"cutoff": self.cutoff} if self.cutoff else {})
         if self._has_own("save"):
             self.module.save(path, self.state(), about)
             return

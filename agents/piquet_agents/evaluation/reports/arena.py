@@ -3,7 +3,7 @@
 from os import PathLike
 from typing import Any
 
-from piquet_agents.evaluation.reports.plots import interval_bars, label, new_figure, save_figure
+from piquet_agents.evaluation.reports.plots import Bar, interval_bars, label, new_figure, save_figure
 from piquet_agents.evaluation.reports.tables import csv_text
 from piquet_env._support.files import write_text
 from piquet_env.config import Config
@@ -27,6 +27,7 @@ def ratings_plot(report: dict[str, Any], path: str | PathLike) -> None:
     agents = sorted(report["agents"], key=lambda agent: -agent["rating"]["mean"])
     figure, (axes,) = new_figure(width=7, height=1.4 + 0.45 * len(agents))
     title = f"rating, with its 95% interval over {report['deals']:,} duplicate games"
-    interval_bars(axes, {agent["name"]: (agent["rating"]["mean"], agent["rating"]["ci95"]) for agent in agents}, title)
+    bars = {agent["name"]: Bar.around(agent["rating"]["mean"], agent["rating"]["ci95"]) for agent in agents}
+    interval_bars(axes, bars, title)
     axes.set_title(label(game_name(Config.of(**report["options"])), 80), fontsize=10)
     save_figure(figure, path)

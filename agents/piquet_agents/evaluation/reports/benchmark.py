@@ -1,13 +1,15 @@
 """A benchmark's result, ranked among the baselines."""
 
+import math
 from typing import Any, NamedTuple
 
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.evaluation.benchmark import EXPLOITABILITY, PACKS, PROTOCOL, Figure
 from piquet_agents.evaluation.counts import in_words
-from piquet_agents.evaluation.entries import HISTORY_CRITIC, figure_text
+from piquet_agents.evaluation.entries import HISTORY_CRITIC
 from piquet_agents.evaluation.reports.page import image, page, table, text
-from piquet_agents.evaluation.reports.plots import interval_bars, new_figure
+from piquet_agents.evaluation.reports.plots import Bar, interval_bars, new_figure
+from piquet_agents.evaluation.seeds import OverSeeds
 
 THIS_RUN = " (this run)"
 
@@ -16,8 +18,27 @@ class Ranking(NamedTuple):
     rows: list[list[str]]  # the first has the headings
     own: int  # the row of this run
     notes: list[str]
-    bars: dict[str, Estimate]  # of the figure that is ranked
+    bars: dict[str, Bar]  # of the figure that is ranked
     ranked_by: str
+
+
+def _text(mean: Estimate, places: int) -> str:
+    return f"{mean.mean:.{places}f}" + ("" if mean.ci95 is None else f" ± {mean.ci95:.{places}f}")
+
+
+def _over_seeds(key: str, figure: Figure) -> str:
+    seeds = OverSeeds.stored(figure)
+    if key != EXPLOITABILITY:
+        return seeds.text(2, "+")
+    if figure["method"] == "bound":
+        return f"at least {seeds.text(2)}" if seeds.median > 0 else f"no exploit found: {seeds.text(2, '+')}"
+    return seeds.text(3) + (" (sampled)" if figure["method"] == "sampled" else "")
+
+
+def _bar(figure: Figure) -> Bar:
+    if "median" in figure:
+        return Bar(figure["median"], figure["least"], figure["most"])
+    return Bar.around(figure["mean"], figure["ci95"])
 
 
 def _cell(key: str, figure: Figure, reasons: list[str]) -> str:
@@ -25,13 +46,15 @@ def _cell(key: str, figure: Figure, reasons: list[str]) -> str:
         if figure["missing"] not in reasons:
             reasons.append(figure["missing"])
         return f"none [{reasons.index(figure['missing']) + 1}]"
+    if "median" in figure:
+        return _over_seeds(key, figure)
     mean = Estimate(figure["mean"], figure["ci95"])
     if key != EXPLOITABILITY:
         return str(mean)
     if figure["method"] == "bound":
-        return f"at least {figure_text(mean, 2)}" if mean.is_above_zero() else f"no exploit found ({mean})"
+        return f"at least {_text(mean, 2)}" if mean.is_above_zero() else f"no exploit found ({mean})"
     spread = f", s.d. {figure['spread']:.2f}" if "spread" in figure else ""
-    return figure_text(mean, 3) + (f" (sampled{spread})" if figure["method"] == "sampled" else "")
+    return _text(mean, 3) + (f" (sampled{spread})" if figure["method"] == "sampled" else "")
 
 
 def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack: str) -> Ranking:
@@ -40,7 +63,12 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
     entries = [each for each in (*own, *baselines) if pack in each["packs"]]
     key, sign = ("heuristic", -1) if pack == "full" else (EXPLOITABILITY, 1)
     keys, heading = [*PROTOCOL["opponents"][pack], EXPLOITABILITY], {EXPLOITABILITY: EXPLOITABILITY}
-    entries.sort(key=lambda each: sign * each["packs"][pack]["figures"][key].get("mean", sign * float("inf")))
+
+    def place_of(entry: dict[str, Any]) -> float:
+        figure = entry["packs"][pack]["figures"][key]
+        return math.inf if "missing" in figure else sign * _bar(figure).value
+
+    entries.sort(key=place_of)
     rows = [["agent", "rank", "seeds", *(heading.get(each, f"against {each}") for each in keys)]]
     reasons, bars = list[str](), {}
     first_with: dict[float, int] = {}  # results that are shown as equal share a rank
@@ -48,8 +76,8 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
         figures, seeds = each["packs"][pack]["figures"], each["packs"][pack]["seeds"]
         rank = "unranked"
         if "mean" in figures[key]:
-            rank = str(first_with.setdefault(round(figures[key]["mean"], 2 if pack == "full" else 3), place))
-            bars[each["name"]] = Estimate(figures[key]["mean"], figures[key]["ci95"])
+            bar = bars[each["name"]] = _bar(figures[key])
+            rank = str(first_with.setdefault(round(bar.value, 2 if pack == "full" else 3), place))
         cells = [_cell(name, figures[name], reasons) for name in keys]
         rows.append([each["name"], rank, str(seeds), *cells])
     ranked_by = f"points against {key}: higher is better" if pack == "full" else f"{key}: lower is better"
@@ -65,10 +93,10 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
 def explanation(result: dict[str, Any]) -> str:
     return (
         f"Points a deal under {result['protocol']['rules']} rules, averaged over the two seats. "
-        "With several seeds, ± is Student's 95% interval over them. With "
-        "one, it is the interval over the deals played, and a figure without it is exact unless marked. Exploitability "
-        "is what a best response wins; “at least” is what a searching response won. Rows whose intervals overlap may "
-        f"be in the wrong order. The deals' seed was {result['seed']}."
+        "With several seeds, a figure is their median and their range. With "
+        "one, ± is the 95% interval over the deals played, and a figure without it is exact unless marked. "
+        "Exploitability is what a best response wins; “at least” is what a searching response won. "
+        f"Rows whose spans overlap may be in the wrong order. The deals' seed was {result['seed']}."
     )
 
 

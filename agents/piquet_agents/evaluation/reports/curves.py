@@ -47,10 +47,10 @@ def _styles(entries: list[Entry]) -> list[dict[str, Any]]:
 
 
 def _draw(axes: Any, entry: Entry, figure: str, style: dict[str, Any], look: Look) -> Any:
-    """The mean, in a band from the lowest seed to the highest. Gives the mean's line."""
+    """The median, in a band from the lowest seed to the highest. Gives the median's line."""
     least, colour = _SMALLEST if figure == "exploitability" else -np.inf, style["color"]
     seeds = [(np.array(list(each)) / 1e6, np.maximum(list(each.values()), least)) for each in entry.by_seed(figure)]
-    # Runs that are measured by the clock have their points at different steps, and are joined up to be averaged.
+    # Runs that are measured by the clock have their points at different steps, and are joined up.
     measured = [each for each in seeds if len(each[0])]
     marks = np.unique(np.concatenate([steps for steps, _ in measured]))
     marks = marks[marks >= max(steps[0] for steps, _ in measured)]
@@ -59,7 +59,7 @@ def _draw(axes: Any, entry: Entry, figure: str, style: dict[str, Any], look: Loo
         axes.plot(*each, color=colour, alpha=0.4, lw=0.6)
     opacity, depth = 0.1 if entry.shipped else 0.2, style["zorder"] - 1
     axes.fill_between(marks, values.min(axis=0), values.max(axis=0), color=colour, alpha=opacity, lw=0, zorder=depth)
-    return axes.plot(marks, values.mean(axis=0), ms=4, **({"marker": "." * (len(marks) == 1)} | style))[0]
+    return axes.plot(marks, np.median(values, axis=0), ms=4, **({"marker": "." * (len(marks) == 1)} | style))[0]
 
 
 def _ends(axes: Any, entries: list[Entry], figure: str, look: Look) -> None:
@@ -67,7 +67,7 @@ def _ends(axes: Any, entries: list[Entry], figure: str, look: Look) -> None:
     for place, (entry, style) in enumerate(zip(entries, _styles(entries), strict=True)):
         seeds = [value for each in entry.by_seed(figure) for value in each.values()]
         axes.plot([min(seeds), max(seeds)], [place] * 2, color=style["color"], alpha=0.3, lw=6, solid_capstyle="butt")
-        axes.plot(np.mean(seeds), place, "o", color=style["color"], ms=4 if entry.shipped else 7)
+        axes.plot(np.median(seeds), place, "o", color=style["color"], ms=4 if entry.shipped else 7)
         if look.seeds:
             axes.plot(seeds, [place] * len(seeds), "|", color=style["color"], ms=10)
     axes.set_yticks(range(len(entries)), [label(each.name, 60) for each in entries], fontsize=8)
@@ -81,14 +81,14 @@ def _panel(axes: Any, panel: Panel, look: Look) -> None:
     axes.set_title(label(panel.title + f" (your best {_MOST_OWN})" * left_out, 80), fontsize=10)
     if all(len(curve.points) == 1 for each in entries for curve in each.curves):
         _ends(axes, entries, figure, look)
-        axes.set_xlabel(f"{name} at the end: the mean and the range of the seeds")
+        axes.set_xlabel(f"{name} at the end: the median and the range of the seeds")
         return
     axes.set_yscale("log" if figure == "exploitability" else "linear")
     lines = [_draw(axes, entry, figure, style, look) for entry, style in zip(entries, _styles(entries), strict=True)]
     axes.set(xlabel="millions of decisions", ylabel=name)
     names = [label(each.name.replace("shipped, ", "") if each.shipped else each.name, 48) for each in entries]
     where = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "alignment": "left"}
-    axes.legend(lines, names, title="mean and range of seeds", title_fontsize=8, fontsize=8, frameon=False, **where)
+    axes.legend(lines, names, title="median and range of seeds", title_fontsize=8, fontsize=8, frameon=False, **where)
 
 
 def drawn(found: list[Panel], look: Look) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,13 +42,21 @@ def label(name: str, most: int = 32) -> str:
     return (name if len(name) <= most else "…" + name[1 - most :]).replace("$", r"\$")
 
 
-def interval_bars(
-    axes: Any, bars: Mapping[str, tuple[float, float | None]], title: str, longest: int = 32, marked: str | None = None
-) -> None:
-    """`bars` gives each name's mean and half-width. The one that is `marked` stands out."""
-    places, widths = np.arange(len(bars)), [width or 0 for _, width in bars.values()]
+class Bar(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @staticmethod
+    def around(mean: float, half_width: float | None) -> "Bar":
+        return Bar(mean, mean - (half_width or 0), mean + (half_width or 0))
+
+
+def interval_bars(axes: Any, bars: Mapping[str, Bar], title: str, longest: int = 32, marked: str | None = None) -> None:
+    """The one that is `marked` stands out."""
+    places, (values, lows, highs) = np.arange(len(bars)), np.reshape(list(bars.values()), (-1, 3)).T
     colours = ["#e0701a" if name == marked else "#2f7d5b" for name in bars]
-    axes.barh(places, [mean for mean, _ in bars.values()], 0.6, xerr=widths, color=colours, capsize=3)
+    axes.barh(places, values, 0.6, xerr=[values - lows, highs - values], color=colours, capsize=3)
     axes.set_yticks(places, [label(name, longest) for name in bars])
     for name, tick in zip(bars, axes.get_yticklabels(), strict=True):
         tick.set_fontweight("bold" if name == marked else "normal")

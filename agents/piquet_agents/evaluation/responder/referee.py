@@ -20,6 +20,7 @@ from piquet_agents.evaluation.games import Entrant, dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
 from piquet_agents.evaluation.responder.model import Model
+from piquet_agents.evaluation.responder.openings import luck_of, surprising_openings
 from piquet_agents.evaluation.responder.tree import NOBODY, Rows, legal_counts, let_target_move, points_of
 from piquet_agents.oracles import Asking, together
 from piquet_agents.positions import joined, move_all, shown_to_movers
@@ -30,6 +31,7 @@ PHASES = ("discards", "calls", "cards")
 # The referee's work, for each of `samples`: up to the responder's discard, and after it.
 _DEALS = (8, 48)  # dealt again, to find games that look alike
 _PLAYOUTS = (8, 3)  # pairs, for an action that the target would never take
+_SAMPLES_AN_OPENING = 3
 
 
 class Leak(NamedTuple):
@@ -51,7 +53,16 @@ class Scored(NamedTuple):
     won: np.ndarray
     beyond: np.ndarray  # an unbiased estimate of `won`, less what the target wins there from itself
     gains: np.ndarray  # the advantages, summed by phase
+    surprises: np.ndarray  # by deal alone: see openings.py
     leaks: list[Leak]
+
+    @staticmethod
+    def of(parts: list["Scored"]) -> "Scored":
+        """All their deals, with the luck of the openings taken out of the cards."""
+        won, beyond, gains, surprises = map(np.concatenate, zip(*(part[:-1] for part in parts), strict=True))
+        luck = luck_of(beyond.mean(axis=1), surprises)[:, None]
+        gains[:, :, PHASES.index("cards")] -= luck
+        return Scored(won, beyond - luck, gains, surprises, [])
 
 
 class Advantage(NamedTuple):
@@ -161,8 +172,9 @@ def score(
                 gains[row, seat, {EXCHANGE: 0, PLAY: 2}.get(real.games["phase"][each.number], 1)] += each.points
                 if each.instead != real.actions[each.number]:
                     leaks.append(_leak(real, deals[row], each, responder, model))
+    surprises = surprising_openings(model, max(1, samples // _SAMPLES_AN_OPENING), seed, deals)
     if not imitated:
-        return Scored(won, gains.sum(axis=2), gains, leaks)
+        return Scored(won, gains.sum(axis=2), gains, surprises, leaks)
     rows = Rows.of(dealt).after(np.arange(len(dealt)), np.full(len(dealt), -1))._replace(world=np.array(deals))
     (elders,) = together([_played_out(rows, 0, model, seed_key(seed))])
-    return Scored(won, won - np.stack([elders, -elders], axis=1), gains, leaks)
+    return Scored(won, won - np.stack([elders, -elders], axis=1), gains, surprises, leaks)
