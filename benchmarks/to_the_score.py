@@ -2,15 +2,17 @@
 
 It plays single deals of a Rubicon against `selfplay-1`. Wherever it and `expert:to_the_score=false` would choose
 differently, the network finishes the deal for both players after each choice, and the end is valued by match equity.
-The hidden cards are the referee's, as for a bound on exploitability. The games are the expert's own, so a plan that
-takes several cards gets the credit of its later ones.
+The hidden cards are the referee's, as for a bound on exploitability.
+
+The network may not follow up a card that starts a plan. So once the two have played different cards, each finishes its
+own game, and is credited with what its later cards gain over the network's. That makes the sum their true difference.
 """
 
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from common import kept, main, row
+from common import PRESETS, kept, main, row
 
 from piquet_agents import Entrant, Estimate, load
 from piquet_agents.belief.resampling import systematic_sample
@@ -25,14 +27,14 @@ from piquet_agents.search.equity import outlook
 from piquet_env import Config, State
 from piquet_env.engine.state import EXCHANGE, PLAY
 
-SEED, AGENT = 41_016, "expert-2"
-GAMES = (100, 100, 100, 200, 300, 800)  # of each of the six deals. The score matters most at the end
-KINDS = ("discards", "calls", "the first three cards", "later cards")
+SEED = 41_017
+GAMES = (240, 120, 200, 280, 300, 560)  # of each of the six deals. The score matters most at the end
+KINDS = ("discards", "calls", "cards")
 BLOCK, LOOKALIKES, PLAYOUTS = 20, 512, 256
 
 
 class Difference(NamedTuple):
-    """A decision at which playing to the score changes the chances of the actions."""
+    """A decision that counts, with the chance of each action less that of the play that it is set against."""
 
     number: int
     change: np.ndarray
@@ -50,21 +52,54 @@ def _totals(model: Model, deals_played: int, first: int) -> np.ndarray:
     return points[:, :deals_played].sum(axis=1)
 
 
-def _played(experts: list[Any], network: Any, match: State, single: State, seat: int) -> list[Difference]:
-    """Plays both games, which differ only in that one has the match's score."""
-    found = []
-    while not single.is_over():
-        if single.player != seat:
-            action = network.act([single.observe(single.player)], [single.action_mask()])[0]
-        else:
-            shown = [match.observe(seat)], [match.action_mask()]
-            minding, blind = (each.probabilities(*shown)[0] for each in experts)
-            if np.abs(minding - blind).max() > 0.01:
-                found.append(Difference(len(single.history), minding - blind, outlook(shown[0][0], match.config)))
-            action = np.random.default_rng([*single.history, SEED]).choice(len(minding), p=minding)
-        match.step(int(action))
-        single.step(int(action))
-    return found
+class Line:
+    """One game, in the match and as a single deal, which the network and the referee take."""
+
+    def __init__(self, match: State, single: State):
+        self.match, self.single, self.differences = match, single, list[Difference]()
+
+    def chances(self, agent: Any) -> np.ndarray:
+        game = self.single if agent.config.match == "deal" else self.match
+        return agent.probabilities([game.observe(game.player)], [game.action_mask()])[0]
+
+    def note(self, change: np.ndarray) -> None:
+        if np.abs(change).max() > 0.002:
+            utility = outlook(self.match.observe(self.match.player), self.match.config)
+            self.differences.append(Difference(len(self.single.history), change, utility))
+
+    def drawn(self, chances: np.ndarray) -> int:
+        """By a number that depends on the game so far, so that two agents differ as seldom as they can."""
+        return int(np.random.default_rng([*self.single.history, SEED]).choice(len(chances), p=chances))
+
+    def step(self, action: int) -> None:
+        self.match.step(action)
+        self.single.step(action)
+
+    def finish(self, expert: Any, network: Any, seat: int, sign: int) -> None:
+        while not self.single.is_over():
+            chances = usual = self.chances(network)
+            if self.single.player == seat:
+                chances = self.chances(expert)
+                self.note(sign * (chances - usual))
+            self.step(self.drawn(chances))
+
+
+def _played(line: Line, minding: Any, blind: Any, network: Any, seat: int) -> list[Line]:
+    while not line.single.is_over():
+        if line.single.player != seat:
+            line.step(line.drawn(line.chances(network)))
+            continue
+        chances = line.chances(minding), line.chances(blind)
+        line.note(chances[0] - chances[1])
+        action, instead = map(line.drawn, chances)
+        if action != instead and line.single.games["phase"].item() == PLAY:
+            other = Line(line.match.clone(), line.single.clone())
+            for each, card, expert, sign in ((line, action, minding, 1), (other, instead, blind, -1)):
+                each.step(card)
+                each.finish(expert, network, seat, sign)
+            return [line, other]
+        line.step(action)
+    return [line]
 
 
 def _gain(real: RealGame, found: Difference, alike: Lookalikes, model: Model, key: int) -> float:
@@ -79,30 +114,32 @@ def _gain(real: RealGame, found: Difference, alike: Lookalikes, model: Model, ke
     return float(found.change[actions] @ (values - values.mean()))
 
 
-def _kind(game: Any) -> int:
-    if game.phase == PLAY:
-        return 2 if game.trick < 3 else 3
-    return 0 if game.phase == EXCHANGE else 1
+def _gains(line: Line, dealt: np.ndarray, seat: int, model: Model, key: int) -> np.ndarray:
+    (real,), gains = replayed(dealt, np.array([line.single.history]), seat), np.zeros(len(KINDS))
+    for exchanged in (False, True):
+        stage = [each for each in line.differences if (real.games["phase"][each.number] > EXCHANGE) == exchanged]
+        (sets,) = together([lookalikes(real, np.array([each.number for each in stage]), LOOKALIKES, model, key)])
+        for each, alike in zip(stage, sets, strict=True):
+            kind = {EXCHANGE: 0, PLAY: 2}.get(real.games["phase"][each.number], 1)
+            gains[kind] += _gain(real, each, alike, model, key + each.number)
+    return gains
 
 
-def _block(rules: str, deal: int, first: int) -> list[list[float]]:
+def _block(agent: str, rules: str, deal: int, first: int) -> list[list[float]]:
     """Each game's gain, by kind of decision."""
     config = Config.of(rules=rules, elder=0)
     rubicon, network = config.but(match="rubicon"), load("selfplay-1", config=config)
     model, gains = Model(network, config), np.zeros((BLOCK, len(KINDS)))
-    experts = [load(f"{AGENT}:to_the_score={each},threads=1", config=rubicon) for each in (True, False)]
+    minding, blind = (load(f"{agent}:to_the_score={each},threads=1", config=rubicon) for each in (True, False))
     for place, totals in enumerate(_totals(model, deal, first)):
         generator = np.random.default_rng([SEED, first + place])
         pack, seat, key = generator.permutation(32), place % 2, int(generator.integers(2**62))
         start = {"deals": [pack.tolist()], "scores": totals.tolist()} | ({"deals_played": deal} if deal else {})
-        single = State(deals=start["deals"], config=config)
-        differences = _played(experts, network, State.dealt(rubicon, 0, start=start), single, seat)
-        (real,) = replayed(dealt_from(pack[None], config, generator), np.array([single.history]), seat)
-        for exchanged in (False, True):
-            stage = [each for each in differences if (real.games["phase"][each.number] > EXCHANGE) == exchanged]
-            (sets,) = together([lookalikes(real, np.array([each.number for each in stage]), LOOKALIKES, model, key)])
-            for each, alike in zip(stage, sets, strict=True):
-                gains[place, _kind(real.games[each.number])] += _gain(real, each, alike, model, key + each.number)
+        game = Line(State.dealt(rubicon, 0, start=start), State(deals=start["deals"], config=config))
+        dealt = dealt_from(pack[None], config, generator)
+        gains[place] = sum(
+            _gains(line, dealt, seat, model, key) for line in _played(game, minding, blind, network, seat)
+        )
     return gains.tolist()
 
 
@@ -110,25 +147,28 @@ def _sum(parts: list[Estimate]) -> Estimate:
     return Estimate(sum(each.mean for each in parts), float(np.linalg.norm([each.ci95 or 0 for each in parts])))
 
 
-def _measure(rules: str) -> None:
+def _measure(agent: str, rules: str) -> None:
     by_deal = []
     for deal, games in enumerate(GAMES):
         firsts = range(10**5 * deal, 10**5 * deal + games, BLOCK)  # no two deals share a game, so their errors add
-        blocks = [kept(f"score {AGENT} {rules} {first}", partial(_block, rules, deal, first)) for first in firsts]
+        blocks = [
+            kept(f"score {agent} {rules} {first}", partial(_block, agent, rules, deal, first)) for first in firsts
+        ]
         by_deal.append(np.concatenate(blocks))
     kinds = [_sum([Estimate.of(gains[:, kind]) for gains in by_deal]) for kind in range(len(KINDS))]
-    row(f"`{rules}`", *kinds, _sum([Estimate.of(gains.sum(axis=1)) for gains in by_deal]))
+    row(f"`{agent}`", f"`{rules}`", *kinds, _sum([Estimate.of(gains.sum(axis=1)) for gains in by_deal]))
 
 
-def club() -> None:
-    """points a Rubicon: by discards, calls, the first three cards and later cards, and in all"""
-    _measure("club")
+def best() -> None:
+    """points a Rubicon: by discards, calls and cards, and in all"""
+    for rules in reversed(PRESETS):
+        _measure("expert-3", rules)
 
 
-def regency() -> None:
-    """the same"""
-    _measure("regency")
+def earlier() -> None:
+    """the same for expert-2"""
+    _measure("expert-2", "club")
 
 
 if __name__ == "__main__":
-    main(club, regency)
+    main(best, earlier)

@@ -16,7 +16,7 @@ from piquet_env._support.checks import printable, require
 from piquet_env._support.files import check_writable, write_text
 from piquet_env.errors import PiquetError
 
-_REDUCED = ("tiny", "eight", "small")
+_REDUCED = PACKS[:-1]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -52,6 +52,12 @@ def discard_sets(pack: PackOption = "full") -> tuple[tuple[int, ...], ...]:
     return slot_sets(dealt.hand, dealt.most_discards) if dealt.stock else ()
 
 
+def discard_sizes(allowed: list[Action], pack: str) -> tuple[int, int]:
+    """The fewest cards and the most, in these discard actions."""
+    sets = discard_sets(pack)
+    return len(sets[allowed[0] - FIRST_DISCARD]), len(sets[allowed[-1] - FIRST_DISCARD])
+
+
 @cache
 def _discard_ids(pack: str) -> dict[tuple[int, ...], Action]:
     return {slots: action for action, slots in enumerate(discard_sets(pack), start=FIRST_DISCARD)}

@@ -55,7 +55,7 @@ def _chances(record: Record) -> np.ndarray:
     raise RecordError(f"{record.source}: its 'probabilities' must have a chance, or null, for each action")
 
 
-def _in_other_mode(twin: State, game: State, action: Action) -> Iterator[Action]:
+def in_other_mode(twin: State, game: State, action: Action) -> Iterator[Action]:
     """The actions that keep `twin`, which has the other `discard`, level with this move of the exchange."""
     after, seat, exchanged = game.clone(), game.games["turn"].item(), game.games["exchanged"].item()
     after.step(action)
@@ -80,7 +80,7 @@ def _decisions(record: Record, number: int, discard: str | None) -> Decisions | 
         actions: Iterable[Action] = [action]
         chance = next(chances)
         if game.games["phase"].item() == EXCHANGE and twin.config.discard != game.config.discard:
-            actions, chance = _in_other_mode(twin, game, action), chance if discard == "cards" else np.nan
+            actions, chance = in_other_mode(twin, game, action), chance if discard == "cards" else np.nan
         for each in actions:
             observation, mask = twin.observe_with_mask(game.player)
             rows.append((observation, mask, each, game.returns()[game.player], game.player, number, chance))

@@ -24,6 +24,14 @@ def in_mode(agent: Policy, config: Config) -> Policy:
     return SetsFromCards(agent, config) if config.discard == "set" else CardsFromSets(agent, config)
 
 
+def put_back(observations: np.ndarray) -> np.ndarray:
+    """One or many, each of a player who is discarding, as it was before he picked his first card."""
+    whole = observations.copy()
+    whole[..., HAND] |= observations[..., DISCARDS]
+    whole[..., DISCARDS] = 0
+    return whole
+
+
 @kernel
 def _bounds(observations: np.ndarray, blank: Game, out: np.ndarray) -> None:
     for row in range(len(out)):
@@ -174,8 +182,7 @@ class CardsFromSets(_Converted):
         members, by_slot = self.members, self.cards_by_slot(observations[rows])
         sizes, bounds = members.sum(axis=1), self.bounds(observations[rows])
         whole_hands = observations.copy()
-        whole_hands[rows, HAND] |= observations[rows, DISCARDS]
-        whole_hands[rows, DISCARDS] = 0
+        whole_hands[rows] = put_back(observations[rows])
         wide_masks[rows, :FIRST_DISCARD] = False
         wide_masks[rows, FIRST_DISCARD:] = (sizes >= bounds[:, :1]) & (sizes <= bounds[:, 1:])
         inner = self.inner.policy(whole_hands, wide_masks)

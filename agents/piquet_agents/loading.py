@@ -15,7 +15,7 @@ from piquet_agents.neural.agent import stored_network
 from piquet_agents.neural.onnx import OnnxModel, onnx_agent
 from piquet_agents.neural.plain import stored_plain
 from piquet_agents.neural.values import stored_values
-from piquet_agents.specs import NAMED, name_of, resolve
+from piquet_agents.specs import LANGUAGE_MODELS, NAMED, name_of, resolve
 from piquet_agents.storage import read_header, read_tensors, stored_config
 from piquet_agents.tabular.agent import stored_table
 from piquet_env._support.callbacks import parameters_of
@@ -26,7 +26,7 @@ from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentLike, AgentOrSpec, actor_of
 from piquet_env.view import observation_array
 
-ANY_VARIANT = ("random", "heuristic", "llm", "hf")
+ANY_VARIANT = ("random", "heuristic", *LANGUAGE_MODELS)
 _NETWORKS = {"weights": stored_network, "plain weights": stored_plain}
 AGENT_FILES = (*_NETWORKS, "module weights", "table")
 
@@ -161,7 +161,7 @@ def load(spec: str | PathLike, seed: int | None = 0, **options: Any) -> Any:
     """
     kind, name, settings = resolve(spec)
     config = game_for([spec], options)
-    if config.is_round_table and name not in ("llm", "hf"):  # they are told of the whole table
+    if config.is_round_table and name not in LANGUAGE_MODELS:  # they are told of the whole table
         pair = config.two_handed()
         if kind == "shipped":
             pair = pair.but(reward="points")  # it is the balance that wins, and not a deal

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from piquet_env._support.checks import brief, unknown
 from piquet_env._support.plugins import IMPORT_PATH
+from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentOrSpec
 
@@ -19,7 +20,7 @@ NAMED = {
     "pimc": "piquet_agents.search.pimc:PimcAgent",
     "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
     "selfplay": "piquet_agents.neural.shipped:selfplay",
-    "expert": "piquet_agents.search.expert_2:expert",
+    "expert": "piquet_agents.search.expert_3:expert",
     "llm": "piquet_agents.language.chat:ChatAgent",
     "hf": "piquet_agents.language.local:LocalModelAgent",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
@@ -27,7 +28,9 @@ NAMED = {
     "selfplay-2": "piquet_agents.neural.shipped:selfplay_2",
     "expert-1": "piquet_agents.search.expert:ExpertAgent",
     "expert-2": "piquet_agents.search.expert_2:expert",
+    "expert-3": "piquet_agents.search.expert_3:expert",
 }
+LANGUAGE_MODELS = ("llm", "hf")
 WEIGHTS_FILE = "agent.safetensors"
 _SHIPPED = "shipped:"
 
@@ -41,6 +44,10 @@ class Spec(NamedTuple):
 def shipped(name: str) -> str:
     """A spec for a shipped agent, whatever files the current folder holds."""
     return _SHIPPED + name
+
+
+def best_agent(config: Config) -> str:
+    return "expert" if config.pack_name == "full" else "pimc" if config.seats == 2 else "heuristic"
 
 
 def read_settings(text: str) -> dict[str, Any]:

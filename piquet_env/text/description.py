@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from piquet_env._support.checks import as_array
-from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_sets
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_sizes
 from piquet_env.cards import RANKS, card_name
 from piquet_env.config import Config
 from piquet_env.engine.layout import ROUNDS_OF
@@ -41,12 +41,6 @@ def allowed_by(action_mask: Any, config: Config) -> list[Action]:
     return np.flatnonzero(mask).tolist()
 
 
-def discard_sizes(allowed: list[Action], config: Config) -> tuple[int, int]:
-    """The fewest cards and the most."""
-    sets = discard_sets(config.pack_name)
-    return len(sets[allowed[0] - FIRST_DISCARD]), len(sets[allowed[-1] - FIRST_DISCARD])
-
-
 def _named(cards: Cards) -> list[str]:
     return [card_name(card) for card in cards]
 
@@ -72,7 +66,7 @@ def _question(view: View, allowed: list[Action]) -> dict[str, Any]:
     if allowed[0] < FIRST_DISCARD:
         choices = [action_name(each) for each in (allowed if allowed[0] < PASS else reversed(allowed))]
         return {"asked": view.asked, "choices": choices, "how": f"{how}your choice."}
-    fewest, most = discard_sizes(allowed, view.config)
+    fewest, most = discard_sizes(allowed, view.config.pack_name)
     how += "the cards." if fewest else 'the cards, or "nothing".'
     return {"asked": view.asked, "fewest": fewest, "most": most, "how": how}
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from piquet_env.actions import FIRST_DISCARD, FIRST_POINT, PASS, Action, action_name, discard_sets
+from piquet_env.actions import FIRST_DISCARD, FIRST_POINT, PASS, Action, action_name, discard_sets, discard_sizes
 from piquet_env.cards import SUIT_NAMES, card_name, cards_in
 from piquet_env.config import Config
 from piquet_env.engine.drive import legal_actions
@@ -35,7 +35,7 @@ def refusal(games: np.ndarray, action: Action, config: Config, where: str = "") 
         return IllegalAction(f"{where}the game is over, so no action is legal")
     legal = legal_actions(games, config)
     if legal[0] >= FIRST_DISCARD:
-        fewest, most = (len(discard_sets(config.pack_name)[legal[at] - FIRST_DISCARD]) for at in (0, -1))
+        fewest, most = discard_sizes(legal, config.pack_name)
         allowed = f"discards of {fewest} to {most} cards ({legal[0]} to {legal[-1]})"
     else:
         allowed = ", ".join(f"{action_name(each)} ({each})" for each in legal)

@@ -7,13 +7,22 @@ from contextlib import suppress
 from typing import Any
 
 from piquet_env._support.checks import brief
-from piquet_env.actions import CALLS_OF, FIRST_DISCARD, PASS, Action, action_name, calls_meant, discard_action
+from piquet_env.actions import (
+    CALLS_OF,
+    FIRST_DISCARD,
+    PASS,
+    Action,
+    action_name,
+    calls_meant,
+    discard_action,
+    discard_sizes,
+)
 from piquet_env.cards import Card, cards_text, parse_cards
 from piquet_env.config import Config
 from piquet_env.errors import PiquetError
 from piquet_env.text.calls import read_calls
 from piquet_env.text.cards import RANK_OF, SUIT_OF
-from piquet_env.text.description import ANSWER, allowed_by, discard_sizes
+from piquet_env.text.description import ANSWER, allowed_by
 from piquet_env.view import View
 
 _TAIL = 4000  # characters: only the end of a longer reply is read
@@ -128,7 +137,7 @@ def _move_in(phrase: str, view: View, allowed: list[Action]) -> Action:
         if len(cards) > 1:
             raise PiquetError("discard one card at a time")
         return cards[0] if cards else PASS
-    fewest, most = discard_sizes(allowed, view.config)
+    fewest, most = discard_sizes(allowed, view.config.pack_name)
     if not fewest <= len(cards) <= most:
         raise PiquetError(f"you must discard from {fewest} to {most} cards, not {len(cards)}")
     return discard_action(cards, view.hand, view.config.pack_name)

@@ -6,7 +6,7 @@ import numpy as np
 
 from piquet_agents.belief.importance import SURPRISE, Proposal, importance_sample
 from piquet_agents.belief.possible import Impossible
-from piquet_agents.discard_modes import ASKED_TO_DISCARD, DISCARDS, HAND
+from piquet_agents.discard_modes import ASKED_TO_DISCARD, put_back
 from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.oracles import Oracle, together
 from piquet_env.config import Config
@@ -41,10 +41,8 @@ class Reading(NamedTuple):
 
 def read_opponent(observation: np.ndarray, config: Config, opponent: AgentLike, samples: int) -> Reading:
     """Once he has exchanged. Discards are weighed as sets, as the order of his picks is not known."""
-    oracle, whole = Oracle(by_sets(opponent, config)), observation.copy()
-    if whole[ASKED_TO_DISCARD]:
-        whole[HAND] |= whole[DISCARDS]
-        whole[DISCARDS] = 0
+    oracle = Oracle(by_sets(opponent, config))
+    whole = put_back(observation) if observation[ASKED_TO_DISCARD] else observation
     proposal = Proposal.of(whole, oracle.config)
     for key in range(_TRIES):
         (sample,) = together([importance_sample(whole, oracle, proposal, samples, fold_in(key, 0), fold_in(key, 1))])

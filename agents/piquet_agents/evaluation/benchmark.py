@@ -31,8 +31,9 @@ from piquet_env.errors import PiquetError
 from piquet_env.opponents import AgentLike, AgentOrSpec
 from piquet_env.text.games import game_name
 
-VERSION = 2
-PACKS = ("tiny", "eight", "small", "full")
+VERSION = 3
+EXACT_PACKS = ("tiny", "eight", "small")
+PACKS = (*EXACT_PACKS, "twenty", "full")
 PROTOCOL: dict[str, Any] = {
     "version": VERSION,
     "rules": "regency",
@@ -80,7 +81,7 @@ class _Referee:
         if config.pack == "tiny":
             found = self._game(config).evaluate(agent, PROTOCOL["repeats"], watch)
             return _figure(Estimate(found.exploitability, None), **found.how())
-        if config.pack != "full":
+        if config.pack in EXACT_PACKS:
             return {"missing": "it has no `probabilities` or is not `cheap`, so it cannot be asked about every state"}
         if not self.bound:
             return {"missing": "the responder was turned off"}
@@ -93,7 +94,7 @@ class _Referee:
         return _figure(bound.bound, "bound")
 
     def measure(self, agent: AgentLike, config: Config, seed: int) -> dict[str, Figure]:
-        if config.pack != "full" and is_cheap(agent):
+        if config.pack in EXACT_PACKS and is_cheap(agent):
             return self._exact(agent, config)
         figures = {}
         for name in PROTOCOL["opponents"][config.pack]:
@@ -196,10 +197,10 @@ def benchmark(
         agents: An agent or its spec; a list of them, which are an algorithm's seeds; or a dict of either, by pack.
             Each is measured on the packs that it can play.
         name: What the result calls the entry.
-        packs: Which of `"tiny"`, `"eight"`, `"small"` and `"full"` to measure on.
+        packs: Which of `"tiny"`, `"eight"`, `"small"`, `"twenty"` and `"full"` to measure on.
         seed: Reproduces a result. By default a fresh one is drawn, so that no agent can foretell the cards.
         discard: The `discard` option that an agent of your own plays with.
-        bound: Whether to run the responder on the full pack, which takes minutes for each agent.
+        bound: Whether to run the responder on the two large packs, which takes minutes for each agent.
         imitate: As for `exploit`.
         workers: Where the responder plays; by default in this process.
         progress: Called with the fraction done and what is being done.
@@ -237,10 +238,12 @@ def benchmark(
 
 def _learner(entry: Entry, pack: str) -> dict[str, Any]:
     """The end of its shipped curves. The exact figures are this protocol's, and the rest estimate the same means."""
-    method, figures = "sampled" if pack == "full" else "exact", {}
+    method, figures = "exact" if pack in EXACT_PACKS else "sampled", {}
     for key in (*PROTOCOL["opponents"][pack], EXPLOITABILITY):
         mean = entry.final(key)
         figures[key] = _figure(mean, method) if mean else {"missing": "the shipped runs were not measured in this way"}
+    if bound := entry.final("lower_bound"):
+        figures[EXPLOITABILITY] = _figure(bound, "bound")
     name = entry.label(entry.track, f"{entry.first.steps / 1e6:g} M decisions")
     packs = {pack: {"seeds": len(entry.curves), "figures": figures}}
     return {"name": name, "history_critic": entry.has_history_critic, "packs": packs}

@@ -10,11 +10,12 @@ from piquet_agents.evaluation.arena import students_t
 from piquet_agents.loading import load
 from piquet_agents.search.analyst import Analyst, analyst_for
 from piquet_agents.search.equity import as_reward
-from piquet_agents.specs import shipped
+from piquet_agents.specs import best_agent, shipped
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env._support.checks import check_int
-from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_action, discard_sets
+from piquet_env.actions import FIRST_DISCARD, PASS, Action, action_name, discard_sets
 from piquet_env.config import Config
+from piquet_env.dataset import in_other_mode
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE
 from piquet_env.record import Record
@@ -26,23 +27,21 @@ from piquet_env.view import View
 
 def _decisions(record: Record, player: int, config: Config) -> Iterator[tuple[int, int, State, Action]]:
     """Each move's number among all and among his, its position and its action, with each discard as one action."""
-    game, first, turn = State.dealt(config, 0, start=record.opening), (0, 0), 0
-    picked: list[Action] = []
+    game, turn = State.dealt(config, 0, start=record.opening), 0
+    first: tuple[int, int] | None = None  # of a discard's picks
     for move, (before, action) in enumerate(record.moves(), start=1):
         if action is None or action not in before.legal_actions():  # the end, or a forfeit
             return
         turn += before.player == player
-        first = first if picked else (move, turn)
-        if before.config.discard == "cards" and before.games["phase"].item() == EXCHANGE:
-            if action != PASS:
-                picked.append(action)
-            if before.finished_deal(action).games["exchanged"] == before.games["exchanged"]:
-                continue
-            hand = View(game.observe(game.player), config=config).hand
-            action, picked = discard_action(picked, hand, config.pack), []
+        first = first or (move, turn)
+        picking = before.config.discard == "cards" and before.games["phase"].item() == EXCHANGE
+        whole = next(in_other_mode(game, before, action), None) if picking else action
+        if whole is None:  # he has more cards to pick
+            continue
         if game.player == player and len(game.legal_actions()) > 1:
-            yield *first, game.clone(), action
-        game.step(action)
+            yield *first, game.clone(), whole
+        game.step(whole)
+        first = None
 
 
 def _choice(action: Action, view: View) -> dict[str, Any]:
@@ -93,7 +92,7 @@ def review(
     """
     config = record.replay().config.but(discard="set", on_illegal="raise")
     config.require_two_players("a review")
-    player, adviser = check_int("player", player, 0, 1), "expert" if config.pack == "full" else "pimc"
+    player, adviser = check_int("player", player, 0, 1), best_agent(config)
     agent, analyst = (
         load(shipped(adviser), seed, config=config),
         analyst_for(config, check_int("samples", samples, 2, 100_000)),

@@ -12,7 +12,8 @@ from typing import Any
 from piquet_agents.play.advice import ODDS_ASSUME, percent
 from piquet_agents.play.prompts import SINKING
 from piquet_agents.play.review import review
-from piquet_agents.play.session import PERSON, Session, best_agent
+from piquet_agents.play.session import PERSON, Session
+from piquet_agents.specs import best_agent
 from piquet_env._support.checks import check_int
 from piquet_env.actions import PASS
 from piquet_env.cards import parse_cards

@@ -17,10 +17,10 @@ from piquet_agents.belief.hands import Belief
 from piquet_agents.loading import game_for, load
 from piquet_agents.play.advice import hidden_odds
 from piquet_agents.play.prompts import Option, options, prompt
-from piquet_agents.specs import NAMED, name_of, shipped, split_spec
+from piquet_agents.specs import LANGUAGE_MODELS, NAMED, best_agent, name_of, shipped, split_spec
 from piquet_env._support.checks import check_int, printable
 from piquet_env._support.files import check_writable, write_text
-from piquet_env.actions import FIRST_DISCARD, Action, action_name, discard_action, discard_sets
+from piquet_env.actions import Action, action_name, discard_action, discard_sizes
 from piquet_env.cards import Card
 from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
@@ -54,13 +54,9 @@ def latest_save() -> Path:
 
 def _runs_code(agent: str) -> bool:
     name = name_of(split_spec(agent)[0])
-    if name in ("llm", "hf"):  # a saved game must not send the key to an address, or fetch a model
+    if name in LANGUAGE_MODELS:  # a saved game must not send the key to an address, or fetch a model
         return True
     return bool(name) and name not in NAMED and not (name.endswith(".safetensors") or Path(name).is_dir())
-
-
-def best_agent(config: Config) -> str:
-    return "expert" if config.pack_name == "full" else "pimc" if config.seats == 2 else "heuristic"
 
 
 @lru_cache(maxsize=4)
@@ -215,8 +211,7 @@ class Session:
 
     @property
     def discard_limits(self) -> tuple[int, int]:
-        legal, sets = self.game.legal_actions(), discard_sets(self.config.pack_name)
-        return len(sets[legal[0] - FIRST_DISCARD]), len(sets[legal[-1] - FIRST_DISCARD])
+        return discard_sizes(self.game.legal_actions(), self.config.pack_name)
 
     @property
     def calls(self) -> list[tuple[Action, str]]:

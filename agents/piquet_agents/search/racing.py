@@ -140,11 +140,3 @@ def race(
         more = max(1, playouts // rounds // len(choices))
         totals, games = totals + outcomes(belief, choices, more, key ^ round_, utility).sum(axis=1), games + more
     return choices, totals / games
-
-
-def put_back(observation: np.ndarray) -> np.ndarray:
-    """The observation as it was before the first card was put out, so that every pick follows one plan."""
-    whole = observation.copy()
-    whole[OWN.hand : OWN.hand + 32] |= observation[OWN.discards : OWN.discards + 32]
-    whole[OWN.discards : OWN.discards + 32] = 0
-    return whole

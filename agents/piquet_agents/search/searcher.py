@@ -4,8 +4,8 @@ import numpy as np
 
 from piquet_agents.base import Agent, digest
 from piquet_agents.belief.observation import ASKED_DISCARD, discard_actions, discarding, question
+from piquet_agents.discard_modes import put_back
 from piquet_agents.heuristic import nearest_discard
-from piquet_agents.search.racing import put_back
 from piquet_agents.threads import cores, in_threads
 from piquet_env._support.checks import check_int
 from piquet_env.config import Config

@@ -32,7 +32,7 @@ class OnlyTiny:
 def test_seeds_are_one_entry_and_are_measured_exactly_on_the_packs_that_they_fit():
     agents, game = [OnlyTiny(tilt) for tilt in (0, 1, 2)], ExactGame(pack="tiny")
     result = benchmark(agents, "<b>mine</b>")
-    assert (list(result["packs"]), set(result["skipped"])) == (["tiny"], {"eight", "small", "full"})
+    assert (list(result["packs"]), set(result["skipped"])) == (["tiny"], {"eight", "small", "twenty", "full"})
     figures = result["packs"]["tiny"]["figures"]
     ends = [game.evaluate(each).exploitability for each in agents]
     wanted = {"mean": np.mean(ends), "ci95": 4.303 * np.std(ends, ddof=1) / 3**0.5, "method": "exact"}
@@ -80,9 +80,9 @@ def test_the_shipped_baselines_are_what_the_protocol_gives():
         assert figure == pytest.approx(shipped["packs"]["tiny"]["figures"][key])
 
 
-def test_a_stored_result_can_stand_in_a_report():
-    stored = json.loads((FIXTURES / "benchmark-2.json").read_text())
-    assert stored["protocol"] == PROTOCOL | {"seed": stored["seed"]}
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_result_can_stand_in_a_report(version):
+    stored = json.loads((FIXTURES / f"benchmark-{version}.json").read_text())
     assert "<td>1.825" in html_report(stored, [])
 
 
@@ -98,7 +98,7 @@ def test_what_cannot_be_measured_is_refused(piquet):
 def test_a_result_names_its_protocol_and_its_release_as_stored_ones_do():
     stored = [json.loads((FIXTURES / f"benchmark-{number}.json").read_text()) for number in (1, 2)]
     results = [*stored, benchmark("random", packs=["tiny"])]
-    assert [(each["piquet_benchmark"], each["protocol"]["version"]) for each in results] == [(1, 1), (2, 2), (2, 2)]
+    assert [(each["piquet_benchmark"], each["protocol"]["version"]) for each in results] == [(1, 1), (2, 2), (3, 3)]
     assert [each["release"] for each in results] == ["0.1.0", "0.1.0", importlib.metadata.version("piquet-env")]
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from piquet_agents.evaluation.arena import Estimate
-from piquet_agents.evaluation.benchmark import EXPLOITABILITY, PACKS, PROTOCOL, Figure
+from piquet_agents.evaluation.benchmark import EXACT_PACKS, EXPLOITABILITY, PACKS, PROTOCOL, Figure
 from piquet_agents.evaluation.counts import in_words
 from piquet_agents.evaluation.entries import HISTORY_CRITIC
 from piquet_agents.evaluation.reports.page import image, page, table, text
@@ -61,7 +61,8 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
     """A lower bound that is small may only mean that the responder missed something, so it ranks nothing."""
     own = [result | {"name": result["name"] + THIS_RUN}] if result else []
     entries = [each for each in (*own, *baselines) if pack in each["packs"]]
-    key, sign = ("heuristic", -1) if pack == "full" else (EXPLOITABILITY, 1)
+    is_exact = pack in EXACT_PACKS
+    key, sign = (EXPLOITABILITY, 1) if is_exact else ("heuristic", -1)
     keys, heading = [*PROTOCOL["opponents"][pack], EXPLOITABILITY], {EXPLOITABILITY: EXPLOITABILITY}
 
     def place_of(entry: dict[str, Any]) -> float:
@@ -77,11 +78,11 @@ def ranking(result: dict[str, Any] | None, baselines: list[dict[str, Any]], pack
         rank = "unranked"
         if "mean" in figures[key]:
             bar = bars[each["name"]] = _bar(figures[key])
-            rank = str(first_with.setdefault(round(bar.value, 2 if pack == "full" else 3), place))
+            rank = str(first_with.setdefault(round(bar.value, 3 if is_exact else 2), place))
         cells = [_cell(name, figures[name], reasons) for name in keys]
         rows.append([each["name"], rank, str(seeds), *cells])
-    ranked_by = f"points against {key}: higher is better" if pack == "full" else f"{key}: lower is better"
-    notes = [f"Ranked by {ranked_by}." + (" For exploitability, lower is better." if pack == "full" else "")]
+    ranked_by = f"{key}: lower is better" if is_exact else f"points against {key}: higher is better"
+    notes = [f"Ranked by {ranked_by}." + ("" if is_exact else " For exploitability, lower is better.")]
     if any(each.get("history_critic") for each in entries):
         notes.append(HISTORY_CRITIC)
     runs = result["packs"][pack].get("runs", []) if result else []
