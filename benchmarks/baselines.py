@@ -9,7 +9,7 @@ from piquet_agents.evaluation.benchmark import PACKS, PROTOCOL
 from piquet_agents.evaluation.reports.benchmark import ranking
 from piquet_env._support.files import write_text
 
-SEED = 20_261_226
+SEED = 20_261_230
 
 
 def opponents() -> None:

@@ -12,9 +12,9 @@ from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, expl
 from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
+from piquet_agents.evaluation.responder.intervals import deals_needed, mean_of
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.referee import Scored, score
-from piquet_agents.evaluation.responder.schedule import deals_needed
 from piquet_env import Config
 from piquet_train import imitate
 
@@ -46,7 +46,7 @@ def _searched(name: str, agent: str, **named: Any) -> dict[str, Any]:
 
 
 def _bound(found: dict[str, Any]) -> Estimate:
-    return Estimate(found["lower_bound"], found["ci95"])
+    return mean_of(np.array(found["values"]))
 
 
 def small() -> None:
@@ -108,7 +108,7 @@ def _on_tiny(name: str) -> dict[str, Any]:
 
 
 def _held(runs: Iterable[np.ndarray], truth: float) -> int:
-    return sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in map(Estimate.of, runs))
+    return sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in map(mean_of, runs))
 
 
 def coverage() -> None:

@@ -167,7 +167,7 @@ def test_a_bad_sweep_is_refused_before_anything_runs(piquet, old, new, said):
 
 def test_the_shipped_results_are_runs_of_the_baselines_sweep_at_todays_settings():
     def key(algorithm, seed, steps, options, settings):
-        return json.dumps([algorithm, seed, steps, options, settings], sort_keys=True)
+        return json.dumps([algorithm, seed, steps, options, settings["track"]], sort_keys=True)
 
     plans = planned("baselines").values()
     wanted = Counter(

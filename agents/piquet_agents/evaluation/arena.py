@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 
     Attributes:
         mean: The mean.
-        ci95: Half the width of Student's interval; `None` for a single sample.
+        ci95: Half the width of the interval, which `of` takes to be Student's; `None` for a single sample.
     """
 
     mean: float

@@ -6,11 +6,11 @@ import pytest
 from piquet_agents import Entrant, Estimate, ExactGame, exploit, load
 from piquet_agents.evaluation.games import dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
+from piquet_agents.evaluation.responder.intervals import deals_needed, mean_of
 from piquet_agents.evaluation.responder.lookalikes import lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.openings import luck_of, openings, surprising_openings
 from piquet_agents.evaluation.responder.referee import Scored, replayed, score
-from piquet_agents.evaluation.responder.schedule import deals_needed
 from piquet_agents.oracles import together
 from piquet_env import Config
 from piquet_env.engine.state import PLAY
@@ -29,7 +29,7 @@ def test_with_the_least_work_it_is_unbiased_and_its_intervals_cover(rules):
     for seat, wanted in enumerate(by_seat):
         mean, ci95 = Estimate.of(found.beyond[:, seat])
         assert mean == pytest.approx(wanted, abs=1.5 * ci95)
-    intervals = map(Estimate.of, values.reshape(40, 30))
+    intervals = map(mean_of, values.reshape(40, 30))
     assert sum(abs(mean - truth.exploitability) <= ci95 for mean, ci95 in intervals) >= 34
 
 
@@ -80,12 +80,20 @@ def test_it_takes_out_much_of_the_luck():
     assert found.bound.ci95 < 0.6 * found.raw.ci95
 
 
+def test_an_interval_covers_where_students_would_not():
+    runs = np.random.default_rng(0).gamma(0.4, 5, (3000, 60))
+    student, ours = (
+        np.mean([abs(mean - 2) <= ci95 for mean, ci95 in map(how, runs)]) for how in (Estimate.of, mean_of)
+    )
+    assert student < 0.925 < 0.93 < ours < 0.96
+
+
 def test_stopping_at_an_interval_keeps_its_coverage_when_a_few_deals_give_most_of_the_gain():
     generator, held, lengths = np.random.default_rng(0), 0, []
     for _ in range(300):
         values = generator.gamma(0.4, 5, 4000)
         length = next(n for n in range(16, 4000, 16) if n >= deals_needed(values[:n], 0.3))
-        mean, ci95 = Estimate.of(values[:length])
+        mean, ci95 = mean_of(values[:length])
         assert ci95 <= 0.3
         held += abs(mean - 2) <= ci95
         lengths.append(length)

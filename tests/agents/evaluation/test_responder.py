@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from helpers import ask, view, walk
-from piquet_agents import AgentFailure, Estimate, ExactGame, Processes, exploit, load, sample_states
+from piquet_agents import AgentFailure, ExactGame, Processes, exploit, load, sample_states
 from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.responder.agent import Responder
+from piquet_agents.evaluation.responder.intervals import mean_of
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
 from piquet_agents.evaluation.responder.tree import Rows, search
 from piquet_agents.oracles import Oracle, together
@@ -251,7 +252,7 @@ def test_two_agents_are_paired_on_the_same_deals(piquet):
     first, second = (np.array(each["values"]) for each in found["agents"])
     assert first.mean() == pytest.approx(found["agents"][0]["lower_bound"])
     assert second.tolist() == exploit("heuristic", len(first), pack="tiny").values
-    assert found["difference"] == pytest.approx(Estimate.of(first - second)._asdict())
+    assert found["difference"] == pytest.approx(mean_of(first - second)._asdict())
     assert abs(found["difference"]["mean"] - exact["mean"]) / 1.5 < found["difference"]["ci95"] < 0.8
     with pytest.raises(PiquetError, match="one seed"):
         exploit("random", 2, pack="tiny").less(exploit("random", 2, seed=1, pack="tiny"))

@@ -6,19 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from piquet_agents.evaluation.arena import MOST_DEALS, Estimate
+from piquet_agents.evaluation.arena import MOST_DEALS
+from piquet_agents.evaluation.responder.intervals import FEWEST_DEALS, deals_needed
 from piquet_env._support.callbacks import Progress
-
-_FEWEST_DEALS = 200  # a shorter run may not have met the rare large gains, and so looks more precise than it is
-
-
-def deals_needed(values: np.ndarray, interval: float) -> float:
-    """For an interval no wider than this, if the variance is a standard error greater than it seems."""
-    if len(values) < 2:
-        return math.inf
-    squares = (values - values.mean()) ** 2
-    margin = 1 + squares.std() / (squares.mean() * math.sqrt(len(values))) if squares.any() else 1
-    return max(_FEWEST_DEALS, len(values) * margin * ((Estimate.of(values).ci95 or 0) / interval) ** 2)
 
 
 class Schedule:
@@ -47,7 +37,7 @@ class Schedule:
 
     def preparing(self, share: float, until: float, size: int | None = None) -> Iterator[range]:
         """Other deals, as many as this share of those that are reported."""
-        deals = self.deals or (_FEWEST_DEALS if self.seconds == math.inf else MOST_DEALS)
+        deals = self.deals or (FEWEST_DEALS if self.seconds == math.inf else MOST_DEALS)
         return self._parts(math.ceil(share * deals), until, size or self.size)
 
     def show(self, status: str, values: np.ndarray | None = None) -> None:
