@@ -35,7 +35,7 @@ nav:
   - The game: [tutorial.md, rules.md, variants.md, glossary.md]
   - Using it: [environment.md, agents.md, training.md, comparing.md, exploitability.md, benchmark.md, records.md, playing.md]
   - Bring your own: [own-network.md, own-algorithm.md, own-search.md, language-models.md]
-  - Details: [model-card.md, methods.md, performance.md, architecture.md, CHANGELOG.md, CONTRIBUTING.md]
+  - Details: [model-card.md, baselines.md, methods.md, performance.md, architecture.md, CHANGELOG.md, CONTRIBUTING.md]
   - Reference:
       - reference/index.md
       - reference/environment.md

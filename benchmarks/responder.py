@@ -12,7 +12,7 @@ from piquet_agents import Entrant, Estimate, ExactGame, Processes, exploit, expl
 from piquet_agents.evaluation.exploit import SAMPLES
 from piquet_agents.evaluation.reports.plots import new_figure, save_figure
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.intervals import deals_needed, mean_of
+from piquet_agents.evaluation.responder.intervals import after_stopping, deals_needed, mean_of
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.referee import Scored, score
 from piquet_env import Config
@@ -107,8 +107,8 @@ def _on_tiny(name: str) -> dict[str, Any]:
     return {"truth": truth, "values": [Scored.of([part]).beyond.mean(axis=1).tolist() for part in parts]}
 
 
-def _held(runs: Iterable[np.ndarray], truth: float) -> int:
-    return sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in map(mean_of, runs))
+def _held(runs: Iterable[np.ndarray], truth: float, interval: float | None = None) -> int:
+    return sum(abs(mean - truth) <= (ci95 or 0) for mean, ci95 in (after_stopping(run, interval) for run in runs))
 
 
 def coverage() -> None:
@@ -121,12 +121,12 @@ def coverage() -> None:
 def stopping() -> None:
     """runs drawn from selfplay-2's deals: the interval asked for, the mean deals, and the share that hold the mean"""
     values, generator, runs = np.array(_full("selfplay-2")["values"]), np.random.default_rng(SEED), 2000
-    for interval in (0.5, 0.3, 0.15):
+    for interval in (0.5, 0.3, 0.2):
         stopped = []
         for _ in range(runs):
             run = generator.choice(values, 10_000)
-            stopped.append(next(run[:n] for n in range(4, len(run), 4) if n >= deals_needed(run[:n], interval)))
-        row(interval, f"{np.mean([len(each) for each in stopped]):.0f}", f"{_held(stopped, values.mean()) / runs:.1%}")
+            stopped.append(next(run[:n] for n in range(200, len(run), 4) if n >= deals_needed(run[:n], interval)))
+        row(interval, f"{np.mean([len(each) for each in stopped]):.0f}", f"{_held(stopped, values.mean(), interval) / runs:.1%}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from piquet_agents import Entrant, Estimate, ExactGame, exploit, load
 from piquet_agents.evaluation.games import dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.intervals import deals_needed, mean_of
+from piquet_agents.evaluation.responder.intervals import after_stopping, deals_needed, mean_of
 from piquet_agents.evaluation.responder.lookalikes import lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.openings import luck_of, openings, surprising_openings
@@ -93,9 +93,9 @@ def test_stopping_at_an_interval_keeps_its_coverage_when_a_few_deals_give_most_o
     for _ in range(300):
         values = generator.gamma(0.4, 5, 4000)
         length = next(n for n in range(16, 4000, 16) if n >= deals_needed(values[:n], 0.3))
-        mean, ci95 = mean_of(values[:length])
+        mean, ci95 = after_stopping(values[:length], 0.3)
         assert ci95 <= 0.3
         held += abs(mean - 2) <= ci95
         lengths.append(length)
-    assert held >= 0.92 * 300
+    assert held >= 0.93 * 300
     assert np.mean(lengths) < 1.3 * (1.96 * 10**0.5 / 0.3) ** 2
