@@ -126,7 +126,11 @@ def stopping() -> None:
         for _ in range(runs):
             run = generator.choice(values, 10_000)
             stopped.append(next(run[:n] for n in range(200, len(run), 4) if n >= deals_needed(run[:n], interval)))
-        row(interval, f"{np.mean([len(each) for each in stopped]):.0f}", f"{_held(stopped, values.mean(), interval) / runs:.1%}")
+        row(
+            interval,
+            f"{np.mean([len(each) for each in stopped]):.0f}",
+            f"{_held(stopped, values.mean(), interval) / runs:.1%}",
+        )
 
 
 if __name__ == "__main__":

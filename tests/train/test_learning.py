@@ -37,7 +37,7 @@ UNIFORM = 14.488
     [
         ("ppo", {"steps": 150_000, "games": 256, "minibatch": 512}),
         ("mmd", {"steps": 150_000, "games": 256, "minibatch": 512}),
-        ("nfsp", {"steps": 150_000, "games": 256, "minibatch": 256}),
+        ("nfsp", {"steps": 150_000, "games": 256, "minibatch": 256, "samples": 1}),
         ("sb3", {"steps": 60_000, "envs": 64, "minibatch": 256}),
     ],
 )

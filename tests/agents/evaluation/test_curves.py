@@ -56,7 +56,7 @@ def test_dense_rewards_are_the_same_game_and_keep_the_baselines():
 
 
 def test_a_curve_written_by_hand_reads_like_ours():
-    assert row_of(BY_HAND) == ["mine", "2,000,000", "1", "0.500"]
+    assert row_of(BY_HAND) == ["mine", "2,000,000", "1", "0.500", ""]
     assert row_of(BY_HAND | {"steps": 20_000})[1] == "20,000 (ended at 2,000,000)"
     assert row_of(BY_HAND | {"steps": 4e6})[1] == "unfinished: 2,000,000 of 4,000,000"
 

@@ -12,7 +12,6 @@ from helpers import ask, view, walk
 from piquet_agents import AgentFailure, ExactGame, Processes, exploit, load, sample_states
 from piquet_agents.evaluation.checked_policy import by_sets
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.intervals import mean_of
 from piquet_agents.evaluation.responder.posterior import Posterior, topped_up
 from piquet_agents.evaluation.responder.tree import Rows, search
 from piquet_agents.oracles import Oracle, together

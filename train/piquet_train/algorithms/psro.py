@@ -113,6 +113,8 @@ class PSRO(NetworkTrainer):
             self.payoff[number, -1] = -self.payoff[-1, number]
             decisions += int(results.decisions.sum())
         self.mixture = self.meta_solver(self.payoff)
+        if self.mixture.max() > 0.5:  # that member is then nearer to the mixture than the last one's imitation is
+            self.network.restore(self.members[self.mixture.argmax()].state())
         return decisions
 
     def _imitation_step(self, samples: Notes, progress: float) -> dict[str, Tensor]:
