@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from common import PRESETS, kept, main, row
+from common import kept, main, row
 
 from piquet_agents import Entrant, Estimate, load
 from piquet_agents.belief.resampling import systematic_sample
@@ -159,16 +159,15 @@ def _measure(agent: str, rules: str) -> None:
     row(f"`{agent}`", f"`{rules}`", *kinds, _sum([Estimate.of(gains.sum(axis=1)) for gains in by_deal]))
 
 
-def best() -> None:
+def club() -> None:
     """points a Rubicon: by discards, calls and cards, and in all"""
-    for rules in reversed(PRESETS):
-        _measure("expert-3", rules)
-
-
-def earlier() -> None:
-    """the same for expert-2"""
     _measure("expert-2", "club")
 
 
+def regency() -> None:
+    """the same"""
+    _measure("expert-2", "regency")
+
+
 if __name__ == "__main__":
-    main(best, earlier)
+    main(club, regency)

@@ -20,7 +20,7 @@ NAMED = {
     "pimc": "piquet_agents.search.pimc:PimcAgent",
     "ismcts": "piquet_agents.search.ismcts:IsmctsAgent",
     "selfplay": "piquet_agents.neural.shipped:selfplay",
-    "expert": "piquet_agents.search.expert_3:expert",
+    "expert": "piquet_agents.search.expert_2:expert",
     "llm": "piquet_agents.language.chat:ChatAgent",
     "hf": "piquet_agents.language.local:LocalModelAgent",
     # A numbered name stands for one agent for good; the plain name is the best that we ship.
@@ -28,7 +28,6 @@ NAMED = {
     "selfplay-2": "piquet_agents.neural.shipped:selfplay_2",
     "expert-1": "piquet_agents.search.expert:ExpertAgent",
     "expert-2": "piquet_agents.search.expert_2:expert",
-    "expert-3": "piquet_agents.search.expert_3:expert",
 }
 LANGUAGE_MODELS = ("llm", "hf")
 WEIGHTS_FILE = "agent.safetensors"

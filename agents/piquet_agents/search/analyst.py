@@ -143,17 +143,6 @@ class Analyst:
         errors = solved(belief, hands[which], stakes)[legal] / STEPS_A_POINT - rough[:, which]
         return Valued(legal, equity_now + rough + (errors @ shares)[:, None], weights, affordable)
 
-    def cards_and_the_score(self, belief: Belief, legal: np.ndarray, key: int) -> tuple[Valued, Valued]:
-        """In points of the play: what the cards are worth if the score is ignored, and what minding it adds."""
-        (hands, weights), samples = self.range(belief, self.samples, key)
-        points, utility = solved(belief, hands)[legal], self.utility_in_play(belief.observation)
-        affordable = self._affordable(belief.observation)
-        which, shares = resampled(weights, affordable, fold_in(key, 4))
-        equity = solved(belief, hands[which], self._stakes(belief.observation, utility))[legal] / STEPS_A_POINT
-        added = equity / max(1.0, _equity_of_a_point(utility)) - points[:, which]
-        solved_samples = samples if len(hands) <= affordable else affordable
-        return Valued(legal, points, weights, samples), Valued(legal, added, shares, solved_samples)
-
     def played_out(self, belief: Belief, actions: np.ndarray, games: int, key: int) -> Valued:
         """Discards or calls, after which `heuristic` finishes the deal for both."""
         observation, choices = belief.observation, actions

@@ -47,13 +47,6 @@ def _declared(worlds: np.ndarray, calls: np.ndarray, spare: np.ndarray, out: np.
             out[place, world] = lead_of(game, seat)
 
 
-def _shown_to_other(game: np.ndarray, config: Config) -> np.ndarray:
-    """In a sampled game the observer is player 0."""
-    observation = np.empty((1, config.observation_size), np.int8)
-    observe_many(game, np.ones(1, np.int64), observation)
-    return observation[0]
-
-
 class Expert(Policy):
     """Its probabilities depend on its seed and the observation alone."""
 
@@ -76,23 +69,6 @@ class Expert(Policy):
         self.trust, self.threads = check_float("trust", trust), check_int("threads", threads, 0, 1024) or cores()
         self.secrecy, self.ending = check_float("secrecy", secrecy, -1), check_int("ending", ending, 0, 5)
         self._discards: dict[int, int] = {}  # with `discard="cards"`, each pick asks again
-
-    @classmethod
-    def build(
-        cls,
-        config: Config,
-        seed: int | None = 0,
-        samples: int = 48,
-        trust: float = 0.15,
-        threads: int = 0,
-        secrecy: float = 0.02,
-        ending: int = 4,
-        to_the_score: bool = True,
-    ) -> Policy:
-        config.require_two_players("search")
-        return in_mode(
-            cls(expert_network(config), seed, samples, trust, threads, secrecy, ending, to_the_score), config
-        )
 
     def policy(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         chances, open_rows = masks.astype(np.float64), np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
@@ -119,11 +95,9 @@ class Expert(Policy):
             and (chances := self._ending(belief, key)[legal]).any()
         ):
             return chances / chances.sum()
-        return softened(self.card_merits(belief, legal, key)[None], _MIXING)[0]
-
-    def card_merits(self, belief: Belief, legal: np.ndarray, key: int) -> np.ndarray:
         values = self.analyst.cards(belief, legal, key, hurried=True).means
-        return leaning(values, prior(self.network, belief.observation, legal), self.trust)
+        merits = leaning(values, prior(self.network, observation, legal), self.trust)
+        return softened(merits[None], _MIXING)[0]
 
     def _discard(self, belief: Belief, legal: np.ndarray, key: int) -> int:
         name = key ^ hash(legal.tobytes())
@@ -163,4 +137,22 @@ class Expert(Policy):
         return chances
 
 
-expert = Expert.build
+def _shown_to_other(game: np.ndarray, config: Config) -> np.ndarray:
+    """In a sampled game the observer is player 0."""
+    observation = np.empty((1, config.observation_size), np.int8)
+    observe_many(game, np.ones(1, np.int64), observation)
+    return observation[0]
+
+
+def expert(
+    config: Config,
+    seed: int | None = 0,
+    samples: int = 48,
+    trust: float = 0.15,
+    threads: int = 0,
+    secrecy: float = 0.02,
+    ending: int = 4,
+    to_the_score: bool = True,
+) -> Policy:
+    config.require_two_players("search")
+    return in_mode(Expert(expert_network(config), seed, samples, trust, threads, secrecy, ending, to_the_score), config)

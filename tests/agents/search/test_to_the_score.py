@@ -87,24 +87,6 @@ def test_on_97_in_a_game_to_100_it_takes_the_sure_three_points():
     assert [action_name(card)[0] for card in view(game, 0).me.played[:2]] == ["A", "A"]
 
 
-def test_where_every_point_is_worth_three_it_plays_its_cards_as_if_each_were_worth_one(monkeypatch):
-    def tripled(observation, config, size):
-        return 3.0 * (np.arange(size)[:, None] - np.arange(size))
-
-    monkeypatch.setattr("piquet_agents.search.analyst.outlook", tripled)
-    options, shown = {"match": "rubicon", "rules": "club"}, []
-    for seed in range(8):
-        for state in walk(State(seed, **options), seed, "heuristic"):
-            if 5 <= len(view(state).hand) <= 8:
-                shown.append((state.observe(state.player), state.action_mask()))
-    blind, second, best = (
-        load(spec, **options).probabilities(*zip(*shown, strict=True))
-        for spec in ("expert:to_the_score=false", "expert-2", "expert")
-    )
-    assert best == pytest.approx(blind, abs=1e-6)
-    assert np.abs(second - blind).max() > 0.1
-
-
 def test_short_of_the_rubicon_in_the_last_deal_it_goes_for_the_hundred(piquet):
     hand = "7C 9C QC AC 8H JH KH AH 8S TS KS AS"
     start = {"deals": [pack_of(hand)], "scores": [50, 200], "deals_played": 5}
