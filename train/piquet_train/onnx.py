@@ -40,18 +40,17 @@ def _network_in(run: str | PathLike) -> Network:
         raise PiquetError(f"{_ONLY_RAW}, named by its folder or file alone")
     header, weights = read_tensors(name, *AGENT_FILES)
     config = stored_config(name, header)
+    network = None
     if header["format"] == "plain weights":
         with seeded(0):
             network = Network(PlainNetwork(config), config)
         network.restore(weights)
-        network.cutoff = header.get("cutoff", 0)
-        return network
-    if header["format"] == "module weights":
+    elif header["format"] == "module weights":
         network = stored_network(name, header, weights, config)
-        network.cutoff = header.get("cutoff", 0)
-        if not hasattr(network.module, "encode") and not getattr(network.module, "takes_history", False):
-            return network
-    raise PiquetError(f"{run} takes features, tokens or a table's keys, and {_ONLY_RAW}")
+    if network is None or hasattr(network.module, "encode") or getattr(network.module, "takes_history", False):
+        raise PiquetError(f"{run} takes features, tokens or a table's keys, and {_ONLY_RAW}")
+    network.cutoff = header.get("cutoff", 0)
+    return network
 
 
 def export_onnx(run: str | PathLike, path: str | PathLike) -> dict[str, Any]:

@@ -177,7 +177,6 @@ class Moves(NamedTuple):
     games: np.ndarray  # as they stood
     actions: np.ndarray
     row: np.ndarray  # which game of the batch
-    number: np.ndarray  # how many actions came before
 
 
 def dealt_games(config: Config, seed: int, deals: range) -> np.ndarray:
@@ -187,12 +186,12 @@ def dealt_games(config: Config, seed: int, deals: range) -> np.ndarray:
     return batch.games
 
 
-def moves_in(dealt: np.ndarray, actions: np.ndarray, seat: int | None = None) -> Moves:
-    """Of one seat, or of both. `actions` are `play_games`'s."""
+def moves_in(dealt: np.ndarray, actions: np.ndarray) -> Moves:
+    """`actions` are `play_games`'s."""
     games, counts, found = dealt.copy(), np.empty(len(dealt), np.int64), []
-    for number, column in enumerate(np.ascontiguousarray(actions.T)):
+    for column in np.ascontiguousarray(actions.T):
         count_many(games, counts)
-        rows = np.flatnonzero((counts > 1) & (column >= 0) & ((games["turn"] == seat) | (seat is None)))
-        found.append((games.take(rows), column[rows], rows, np.full(len(rows), number)))
+        rows = np.flatnonzero((counts > 1) & (column >= 0))
+        found.append((games.take(rows), column[rows], rows))
         move_all(games, column, False)
     return Moves(*map(joined, zip(*found, strict=True)))
