@@ -21,4 +21,4 @@ def on_files(files: Any, config: Any) -> Any:
 
 
 def on_page_markdown(markdown: str, **ignored: Any) -> str:
-    return markdown.replace("](../examples/", "](examples/").replace(".py)", ".py.md)")
+    return markdown.replace("](../", "](").replace(".py)", ".py.md)")
