@@ -17,7 +17,7 @@ from common import kept, main, row
 from piquet_agents import Entrant, Estimate, load
 from piquet_agents.belief.resampling import systematic_sample
 from piquet_agents.evaluation.games import dealt_games, play_games
-from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
+from piquet_agents.evaluation.responder.lookalikes import PHASES, Lookalikes, RealGame, lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.posterior import dealt_from
 from piquet_agents.evaluation.responder.referee import finished, replayed
@@ -25,12 +25,11 @@ from piquet_agents.evaluation.responder.tree import Rows
 from piquet_agents.oracles import together
 from piquet_agents.search.equity import outlook
 from piquet_env import Config, State
-from piquet_env.engine.state import EXCHANGE, PLAY
+from piquet_env.engine.state import PLAY
 
 SEED = 41_017
 GAMES = (240, 120, 200, 280, 300, 560)  # of each of the six deals. The score matters most at the end
-KINDS = ("discards", "calls", "cards")
-BLOCK, LOOKALIKES, PLAYOUTS = 20, 512, 256
+BLOCK, LOOKALIKES, PLAYOUTS = 20, (512, 512), 256
 
 
 class Difference(NamedTuple):
@@ -115,13 +114,10 @@ def _gain(real: RealGame, found: Difference, alike: Lookalikes, model: Model, ke
 
 
 def _gains(line: Line, dealt: np.ndarray, seat: int, model: Model, key: int) -> np.ndarray:
-    (real,), gains = replayed(dealt, np.array([line.single.history]), seat), np.zeros(len(KINDS))
-    for exchanged in (False, True):
-        stage = [each for each in line.differences if (real.games["phase"][each.number] > EXCHANGE) == exchanged]
-        (sets,) = together([lookalikes(real, np.array([each.number for each in stage]), LOOKALIKES, model, key)])
-        for each, alike in zip(stage, sets, strict=True):
-            kind = {EXCHANGE: 0, PLAY: 2}.get(real.games["phase"][each.number], 1)
-            gains[kind] += _gain(real, each, alike, model, key + each.number)
+    (real,), gains = replayed(dealt, np.array([line.single.history]), seat), np.zeros(len(PHASES))
+    (sets,) = together([lookalikes(real, [each.number for each in line.differences], LOOKALIKES, model, key)])
+    for each, alike in zip(line.differences, sets, strict=True):
+        gains[real.kind(each.number)] += _gain(real, each, alike, model, key + each.number)
     return gains
 
 
@@ -129,7 +125,7 @@ def _block(agent: str, rules: str, deal: int, first: int) -> list[list[float]]:
     """Each game's gain, by kind of decision."""
     config = Config.of(rules=rules, elder=0)
     rubicon, network = config.but(match="rubicon"), load("selfplay-1", config=config)
-    model, gains = Model(network, config), np.zeros((BLOCK, len(KINDS)))
+    model, gains = Model(network, config), np.zeros((BLOCK, len(PHASES)))
     minding, blind = (load(f"{agent}:to_the_score={each},threads=1", config=rubicon) for each in (True, False))
     for place, totals in enumerate(_totals(model, deal, first)):
         generator = np.random.default_rng([SEED, first + place])
@@ -155,7 +151,7 @@ def _measure(agent: str, rules: str) -> None:
             kept(f"score {agent} {rules} {first}", partial(_block, agent, rules, deal, first)) for first in firsts
         ]
         by_deal.append(np.concatenate(blocks))
-    kinds = [_sum([Estimate.of(gains[:, kind]) for gains in by_deal]) for kind in range(len(KINDS))]
+    kinds = [_sum([Estimate.of(gains[:, kind]) for gains in by_deal]) for kind in range(len(PHASES))]
     row(f"`{agent}`", f"`{rules}`", *kinds, _sum([Estimate.of(gains.sum(axis=1)) for gains in by_deal]))
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.config import Config
+from piquet_env.engine.drive import count_many
 from piquet_env.engine.observe import observe_seat, write_mask
-from piquet_env.engine.state import BETWEEN_DEALS, ELDER, Game
+from piquet_env.engine.state import BETWEEN_DEALS, ELDER, Game, Seat
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal, wants_set
 
 
@@ -26,6 +27,15 @@ def shown_to_movers(games: np.ndarray, config: Config, width: int | None = None)
     masks = np.zeros((len(games), width or config.num_actions), np.int8)
     _show(games, observations, masks)
     return observations, masks.view(bool)
+
+
+@kernel
+def shows(game: Game, seat: Seat, observation: np.ndarray, scratch: np.ndarray) -> bool:
+    observe_seat(game, seat, scratch)
+    differences = 0
+    for place in range(len(observation)):
+        differences |= scratch[place] ^ observation[place]
+    return differences == 0
 
 
 @kernel
@@ -56,6 +66,28 @@ def move_by_place(games: np.ndarray, places: np.ndarray) -> None:
     """Take the legal action that has this place among each game's."""
     for row in range(len(games)):
         apply(games[row], nth_legal(games[row], places[row]))
+
+
+@kernel
+def _list_legal(games: np.ndarray, parents: np.ndarray, places: np.ndarray, actions: np.ndarray) -> None:
+    found = 0
+    for row in range(len(games)):
+        for place in range(count_legal(games[row])):
+            parents[found], places[found], actions[found] = row, place, nth_legal(games[row], place)
+            found += 1
+
+
+def legal_counts(games: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(games), np.int64)
+    count_many(games, counts)
+    return counts
+
+
+def legal_moves(games: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+    """[3, moves]: each move's game, its place among that game's moves, and its action."""
+    moves = np.empty((3, (legal_counts(games) if counts is None else counts).sum()), np.int64)
+    _list_legal(games, *moves)
+    return moves
 
 
 def joined(parts: Sequence[np.ndarray]) -> np.ndarray:

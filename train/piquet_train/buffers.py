@@ -35,8 +35,8 @@ class Buffer(Generic[Record]):
             self._columns[name][places[kept]] = column[kept]
 
     def add(self, rows: Any, generator: np.random.Generator) -> None:
-        # A rollout's rows are in the order of their moves, in which the discards would always be the first to go.
-        rows = rows_of(rows, generator.permutation(len(rows[0])))
+        if not self.reservoir:  # rows come in the order of their moves, in which the discards would be the first to go
+            rows = rows_of(rows, generator.permutation(len(rows[0])))
         order = self.given + np.arange(len(rows[0]))
         once_full = generator.integers(order + 1) if self.reservoir else order % self.capacity
         self._store(rows._asdict(), np.where(order < self.capacity, order, once_full))

@@ -28,6 +28,7 @@ from piquet_agents.belief.observation import (
     question,
 )
 from piquet_agents.heuristic import choose_discards
+from piquet_agents.positions import shows
 from piquet_env._compile.jit import kernel
 from piquet_env.actions import CARTE_BLANCHE, CHALLENGE, PASS, Action
 from piquet_env.cards import COURT_CARDS, CardMask
@@ -37,7 +38,6 @@ from piquet_env.engine.chance import below, fold_in, fraction
 from piquet_env.engine.declare import rounds_of
 from piquet_env.engine.holdings import first_call, point_suit
 from piquet_env.engine.layout import OWN, SEAT
-from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.retrace import UNKNOWN, discard_move
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
@@ -214,11 +214,7 @@ def replay_with(
             break
         moves[move] = action
         apply(game, action)
-    observe_seat(game, game.elder, scratch)
-    differences = 0
-    for place in range(len(observation)):
-        differences |= scratch[place] ^ observation[place]
-    return differences == 0
+    return shows(game, game.elder, observation, scratch)
 
 
 @kernel

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from piquet_agents.isolation import is_stateless, opaque_ids
-from piquet_agents.positions import joined, move_all
+from piquet_agents.positions import joined, legal_counts, move_all
 from piquet_env._compile.jit import kernel
 from piquet_env.batch import BatchEnv
 from piquet_env.config import Config
-from piquet_env.engine.drive import count_many
 from piquet_env.engine.state import (
     BETWEEN_DEALS,
     FOR_CAPOT,
@@ -188,10 +187,9 @@ def dealt_games(config: Config, seed: int, deals: range) -> np.ndarray:
 
 def moves_in(dealt: np.ndarray, actions: np.ndarray) -> Moves:
     """`actions` are `play_games`'s."""
-    games, counts, found = dealt.copy(), np.empty(len(dealt), np.int64), []
+    games, found = dealt.copy(), []
     for column in np.ascontiguousarray(actions.T):
-        count_many(games, counts)
-        rows = np.flatnonzero((counts > 1) & (column >= 0))
+        rows = np.flatnonzero((legal_counts(games) > 1) & (column >= 0))
         found.append((games.take(rows), column[rows], rows))
         move_all(games, column, False)
     return Moves(*map(joined, zip(*found, strict=True)))

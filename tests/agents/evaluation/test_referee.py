@@ -42,7 +42,7 @@ def test_lookalikes_are_calibrated_even_if_they_are_few(rules, seat):
     games, model = replayed(dealt_games(config, 3, deals), played.actions, seat), Model(agent, config)
     third_cards = [np.flatnonzero(each.games["phase"] == PLAY)[2:3] for each in games]
     found = together(
-        [lookalikes(*each, 48, model, key) for key, each in enumerate(zip(games, third_cards, strict=True))]
+        [lookalikes(*each, (48, 48), model, key) for key, each in enumerate(zip(games, third_cards, strict=True))]
     )
     surprises, sizes = [], []
     for real, (number,), (alike,) in zip(games, third_cards, found, strict=True):

@@ -11,7 +11,7 @@ from piquet_agents.evaluation.checked_policy import BySets, by_sets
 from piquet_agents.evaluation.games import Entrant, dealt_games, moves_in, play_games
 from piquet_agents.evaluation.responder.agent import Responder
 from piquet_agents.evaluation.responder.model import Model
-from piquet_agents.evaluation.responder.referee import Scored, score
+from piquet_agents.evaluation.responder.referee import Scored, played_from, score
 from piquet_agents.isolation import Supply
 from piquet_agents.loading import load
 from piquet_agents.positions import shown_to_movers
@@ -78,6 +78,12 @@ def forget() -> None:
 def scored(match: Match, who: Candidate, seed: int, deals: range) -> Scored:
     imitated, work = match.model is not None, max(match.samples, _REFEREES_SAMPLES)
     return score(_responder(match, who), _players(match, who), _model(match), imitated, work, seed, deals)
+
+
+def won(match: Match, who: Candidate, seed: int, deals: range) -> np.ndarray:
+    """In each deal's real games, on average over the seats."""
+    game = _responder(match, who), _players(match, who), _model(match).config, seed, deals
+    return np.mean([played_from(seat, *game).returns[:, seat] for seat in range(2)], axis=0)
 
 
 class Watched(NamedTuple):

@@ -11,23 +11,26 @@ conditional importance sampling (Andrieu, Doucet and Holenstein 2010, "Particle 
 """
 
 import math
+from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.posterior import dealt_from
-from piquet_agents.evaluation.responder.tree import legal_moves
 from piquet_agents.oracles import Asking
-from piquet_agents.positions import move_all
+from piquet_agents.positions import legal_moves, move_all, shows
 from piquet_env._compile.jit import kernel
 from piquet_env.cards import cards_in
 from piquet_env.config import Config
 from piquet_env.engine.bits import gather
+from piquet_env.engine.chance import fold_in
 from piquet_env.engine.layout import OWN
 from piquet_env.engine.observe import observe_seat
-from piquet_env.engine.state import EXCHANGE, dealt_hand
+from piquet_env.engine.state import EXCHANGE, PLAY, dealt_hand
 
+PHASES = ("discards", "calls", "cards")
 _DEALS_A_HAND = 16  # more deals than this for each hand that the target can hold would add little
 # Rounding can break a tie between actions one way in the real game, and the other way when the target is asked again.
 _LEAST_CHANCE = 1e-9
@@ -50,15 +53,18 @@ class RealGame(NamedTuple):
         observe_seat(self.games[number], self.seat, out)
         return out
 
+    def is_exchanged(self, number: int) -> bool:
+        return bool(self.games["phase"][number] > EXCHANGE)
+
+    def kind(self, number: int) -> int:
+        """An action's place in `PHASES`."""
+        return {EXCHANGE: 0, PLAY: 2}.get(self.games["phase"][number], 1)
+
 
 @kernel
 def _compare(games: np.ndarray, seat: int, observation: np.ndarray, scratch: np.ndarray, same: np.ndarray) -> None:
     for row in range(len(games)):
-        observe_seat(games[row], seat, scratch)
-        differences = 0
-        for place in range(len(observation)):
-            differences |= scratch[place] ^ observation[place]
-        same[row] = differences == 0
+        same[row] = shows(games[row], seat, observation, scratch)
 
 
 def _alike(games: np.ndarray, real: RealGame, number: int, config: Config) -> np.ndarray:
@@ -103,13 +109,23 @@ def _followed(before: Lookalikes, real: RealGame, number: int, model: Model) -> 
     return Lookalikes(games.take(kept), weights / weights.sum())
 
 
-def lookalikes(real: RealGame, numbers: np.ndarray, most: int, model: Model, key: int) -> Asking[list[Lookalikes]]:
-    """Before each of these actions, from `most` deals. They are all up to the responder's discard, or all after it."""
-    if not len(numbers):
-        return []
+def _before_each(real: RealGame, numbers: list[int], most: int, model: Model, key: int) -> Asking[list[Lookalikes]]:
     games = _dealt_again(real, numbers[0], most, model.config, key)
     games = games.take(_alike(games, real, 0, model.config))
     steps = [Lookalikes(games, np.full(len(games), 1 / len(games)))]
     for number in range(numbers[-1]):
         steps.append((yield from _followed(steps[-1], real, number, model)))
     return [steps[number] for number in numbers]
+
+
+def lookalikes(
+    real: RealGame, numbers: Sequence[int], deals: tuple[int, int], model: Model, key: int
+) -> Asking[list[Lookalikes]]:
+    """Before each of these actions, which are in order.
+
+    The cards are dealt again so many times for those up to the responder's discard, and then for those after his draw.
+    """
+    found: list[Lookalikes] = []
+    for stage, group in groupby(numbers, real.is_exchanged):
+        found += yield from _before_each(real, list(group), deals[stage], model, fold_in(key, int(stage)))
+    return found

@@ -10,8 +10,8 @@ import numpy as np
 
 from piquet_agents.evaluation.games import dealt_games
 from piquet_agents.evaluation.responder.model import Model
-from piquet_agents.evaluation.responder.tree import NOBODY, legal_moves, points_of
-from piquet_agents.positions import move_all
+from piquet_agents.evaluation.responder.tree import NOBODY, points_of
+from piquet_agents.positions import legal_moves, move_all
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE, OVER, PLAY
 

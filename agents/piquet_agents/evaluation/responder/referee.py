@@ -10,24 +10,25 @@ The referee estimates each A by playouts, in games that the responder cannot tel
 sample with the responder, and believes nothing that the responder believes.
 """
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from piquet_agents.base import digest
 from piquet_agents.belief.resampling import systematic_sample
-from piquet_agents.evaluation.games import Entrant, dealt_games, play_games
+from piquet_agents.evaluation.games import Entrant, Played, dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
+from piquet_agents.evaluation.responder.lookalikes import PHASES, Lookalikes, RealGame, lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.openings import luck_of, surprising_openings
-from piquet_agents.evaluation.responder.tree import NOBODY, Rows, legal_counts, let_target_move, points_of
+from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_move, points_of
 from piquet_agents.oracles import Asking, together
-from piquet_agents.positions import joined, move_all, shown_to_movers
+from piquet_agents.positions import joined, legal_counts, move_all, shown_to_movers
+from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
-from piquet_env.engine.state import EXCHANGE, PLAY
+from piquet_env.engine.state import EXCHANGE
 
-PHASES = ("discards", "calls", "cards")
 # The referee's work, for each of `samples`: up to the responder's discard, and after it.
 _DEALS = (8, 48)  # dealt again, to find games that look alike
 _PLAYOUTS = (8, 3)  # pairs, for an action that the target would never take
@@ -87,7 +88,7 @@ def _played_out(rows: Rows, seat: int, model: Model, key: int) -> Asking[np.ndar
 
 
 def _advantage(
-    real: RealGame, number: int, alike: Lookalikes, playouts: int, model: Model, key: int
+    real: RealGame, number: int, alike: Lookalikes, samples: int, model: Model, key: int
 ) -> Asking[Advantage]:
     """A = (1 - pi(a)) * E[Q(s, a) - Q(s, b)], where b is one of the target's other actions."""
     action, answers = real.actions[number], (yield model.oracle, real.games[number : number + 1])
@@ -96,7 +97,7 @@ def _advantage(
     share, likeliest = others.sum(), int(answers.likeliest()[0])
     if not share:
         return Advantage(number, 0.0, likeliest)
-    size = int(np.ceil(playouts * share))
+    size = int(np.ceil(_PLAYOUTS[real.is_exchanged(number)] * samples * share))
     worlds = Rows.of(alike.games.take(systematic_sample(alike.weights, size, fold_in(key, 0))))
     instead = answers.actions[listed][systematic_sample(others / share, size, fold_in(key, 1))]
     instead = np.random.default_rng(key).permutation(instead)
@@ -107,28 +108,20 @@ def _advantage(
 
 def advantages(games: list[RealGame], keys: list[int], model: Model, samples: int) -> list[list[Advantage]]:
     """Of each unforced decision of the responder's, by game."""
-    stages = []
-    for row, real in enumerate(games):
-        numbers = np.flatnonzero((real.games["turn"] == real.seat) & (legal_counts(real.games) > 1))
-        numbers = numbers[numbers < len(real.actions)]
-        exchanged = real.games["phase"][numbers] > EXCHANGE
-        stages += [(row, stage, numbers[exchanged == stage]) for stage in range(2)]
-    found = together(
-        [
-            lookalikes(games[row], numbers, _DEALS[stage] * samples, model, fold_in(fold_in(keys[row], 0), stage))
-            for row, stage, numbers in stages
-        ]
-    )
-    rows, jobs = [], []
-    for (row, stage, numbers), sets in zip(stages, found, strict=True):
-        for number, alike in zip(numbers.tolist(), sets, strict=True):
-            key = fold_in(fold_in(keys[row], 1), number)
-            rows.append(row)
-            jobs.append(_advantage(games[row], number, alike, _PLAYOUTS[stage] * samples, model, key))
-    by_game: list[list[Advantage]] = [[] for _ in games]
-    for row, each in zip(rows, together(jobs), strict=True):
-        by_game[row].append(each)
-    return by_game
+    deals = _DEALS[0] * samples, _DEALS[1] * samples
+    decisions = [
+        np.flatnonzero(((real.games["turn"] == real.seat) & (legal_counts(real.games) > 1))[:-1]).tolist()
+        for real in games
+    ]
+    each_game = list(zip(games, decisions, keys, strict=True))
+    found = together([lookalikes(real, numbers, deals, model, fold_in(key, 0)) for real, numbers, key in each_game])
+    jobs = [
+        _advantage(real, number, alike, samples, model, fold_in(fold_in(key, 1), number))
+        for (real, numbers, key), sets in zip(each_game, found, strict=True)
+        for number, alike in zip(numbers, sets, strict=True)
+    ]
+    valued = iter(together(jobs))
+    return [list(islice(valued, len(numbers))) for numbers in decisions]
 
 
 def replayed(dealt: np.ndarray, actions: np.ndarray, seat: int) -> list[RealGame]:
@@ -152,24 +145,26 @@ def _leak(real: RealGame, deal: int, found: Advantage, responder: Entrant, model
     return Leak(expected, found.points, position, deal, real.seat, found.number, found.instead, actions)
 
 
+def played_from(
+    seat: int, responder: Entrant, targets: list[Entrant], config: Config, seed: int, deals: range
+) -> Played:
+    """The real games. `targets` has the target for each of the responder's seats."""
+    return play_games([responder if each == seat else targets[seat] for each in range(2)], config, seed, deals)
+
+
 def score(
     responder: Entrant, targets: list[Entrant], model: Model, imitated: bool, samples: int, seed: int, deals: range
 ) -> Scored:
-    """`targets` has the target for each of the responder's seats, and plays the real games alone.
-
-    `model` plays those that are imagined. If it is only an imitation, its advantages explain the result but are not it.
-    """
+    """`model` plays the imagined games. If it is an imitation, its advantages explain the result but are not it."""
     dealt = dealt_games(model.config, seed, deals)
     won, gains, leaks = np.zeros((len(deals), 2)), np.zeros((len(deals), 2, len(PHASES))), []
     for seat in range(2):
-        lineup = [targets[seat]] * 2
-        lineup[seat] = responder
-        played = play_games(lineup, model.config, seed, deals)
+        played = played_from(seat, responder, targets, model.config, seed, deals)
         won[:, seat], games = played.returns[:, seat], replayed(dealt, played.actions, seat)
         keys = [fold_in(fold_in(seed_key(seed), 2 + seat), deal) for deal in deals]
         for row, (real, found) in enumerate(zip(games, advantages(games, keys, model, samples), strict=True)):
             for each in found:
-                gains[row, seat, {EXCHANGE: 0, PLAY: 2}.get(real.games["phase"][each.number], 1)] += each.points
+                gains[row, seat, real.kind(each.number)] += each.points
                 if each.instead != real.actions[each.number]:
                     leaks.append(_leak(real, deals[row], each, responder, model))
     surprises = surprising_openings(model, max(1, samples // _SAMPLES_AN_OPENING), seed, deals)

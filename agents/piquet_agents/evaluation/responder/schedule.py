@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from piquet_agents.evaluation.arena import MOST_DEALS
-from piquet_agents.evaluation.responder.intervals import FEWEST_DEALS, deals_needed
+from piquet_agents.evaluation.responder.intervals import FEWEST_DEALS, deals_needed, mean_of
 from piquet_env._support.callbacks import Progress
 
 
@@ -40,10 +40,11 @@ class Schedule:
         deals = self.deals or (FEWEST_DEALS if self.seconds == math.inf else MOST_DEALS)
         return self._parts(math.ceil(share * deals), until, size or self.size)
 
-    def show(self, status: str, values: np.ndarray | None = None) -> None:
-        done = [self._elapsed()]
-        if values is not None:
-            done.append(len(values) / (self.deals or MOST_DEALS))
-            if self.interval:
-                done.append(len(values) / deals_needed(values, self.interval))
-        self.progress(min(1.0, max(done)), status)
+    def show(self, status: str, *shares_done: float) -> None:
+        self.progress(min(1.0, max((self._elapsed(), *shares_done))), status)
+
+    def is_narrow_enough(self, values: np.ndarray) -> bool:
+        """Shows the figure so far, and says whether it is within the interval that was asked for."""
+        deals, needed = len(values), deals_needed(values, self.interval) if self.interval else math.inf
+        self.show(f"{mean_of(values)} over {deals:,} deals", deals / (self.deals or MOST_DEALS), deals / needed)
+        return deals >= needed

@@ -12,13 +12,11 @@ import numpy as np
 
 from piquet_agents.base import digests
 from piquet_agents.oracles import Answers, Asking, Oracle
-from piquet_agents.positions import joined, move_all, shown_to_movers
+from piquet_agents.positions import joined, legal_counts, legal_moves, move_all, shown_to_movers
 from piquet_env._compile.jit import kernel
 from piquet_env.actions import FIRST_DISCARD
 from piquet_env.engine.chance import fold_in, fraction
-from piquet_env.engine.drive import count_many
 from piquet_env.engine.state import OVER, Game
-from piquet_env.engine.step import count_legal, nth_legal
 
 NOBODY = -1  # as the responder's seat, it leaves both to the target
 
@@ -130,28 +128,6 @@ def points_of(games: np.ndarray, seat: int) -> np.ndarray:
     return games["balances"][np.arange(len(games)), (games["elder"] + seat) % 2].astype(np.float64)
 
 
-@kernel
-def _list_legal(games: np.ndarray, parents: np.ndarray, places: np.ndarray, actions: np.ndarray) -> None:
-    found = 0
-    for row in range(len(games)):
-        for place in range(count_legal(games[row])):
-            parents[found], places[found], actions[found] = row, place, nth_legal(games[row], place)
-            found += 1
-
-
-def legal_counts(games: np.ndarray) -> np.ndarray:
-    counts = np.empty(len(games), np.int64)
-    count_many(games, counts)
-    return counts
-
-
-def legal_moves(games: np.ndarray) -> np.ndarray:
-    """[3, moves]: each move's game, its place among that game's moves, and its action."""
-    moves = np.empty((3, legal_counts(games).sum()), np.int64)
-    _list_legal(games, *moves)
-    return moves
-
-
 class Level(NamedTuple):
     """The responder's information states at one depth."""
 
@@ -163,7 +139,7 @@ def _try_everything(rows: Rows, counts: np.ndarray, start: int, guide: Oracle) -
     keys = digests(shown_to_movers(rows.games, guide.config, FIRST_DISCARD)[0])
     _, examples, states = np.unique(keys, return_index=True, return_inverse=True)
     first = start + np.concatenate([[0], np.cumsum(counts[examples])])
-    parents, places, actions = legal_moves(rows.games)
+    parents, places, actions = legal_moves(rows.games, counts)
     moved = rows.after(parents, actions)._replace(sequence=first[states[parents]] + places)
     return moved, Level(first, rows.sequence[examples])
 
