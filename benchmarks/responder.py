@@ -18,10 +18,10 @@ from piquet_agents.evaluation.responder.referee import Scored, score
 from piquet_env import Config
 from piquet_train import imitate
 
-SEED = 61_002
+SEED = 62_003
 SMALL_DEALS, REAL_DEALS = 1536, 5000
 FULL_DEALS = {"selfplay-2": 400, "selfplay-1": 400, "heuristic": 400}
-BUDGETS = {2: REAL_DEALS, 8: 400, 128: 100}
+BUDGETS = {2: REAL_DEALS, 8: 400}
 
 
 def _small_agents() -> dict[str, str]:
