@@ -18,16 +18,22 @@ from piquet_agents.evaluation.responder.referee import Scored, score
 from piquet_env import Config
 from piquet_train import imitate
 
-SEED = 62_003
+SEED, FULL_SEED = 61_002, 62_003
 SMALL_DEALS, REAL_DEALS = 1536, 5000
 FULL_DEALS = {"selfplay-2": 400, "selfplay-1": 400, "heuristic": 400}
 BUDGETS = {2: REAL_DEALS, 8: 400}
 
 
 def _small_agents() -> dict[str, str]:
-    settings = {"seed": 1, "steps": 2_000_000, "suit_width": 32, "table_width": 64, "threads": 1}
-    quiet = {"curve_deals": 0, "report_deals": 0, "environment": {"pack": "small"}}
-    networks = {name: str(trained(f"responder-{name}", name, **settings, **quiet)) for name in ("ppo", "mmd")}
+    """The networks' settings are spelt out, so that these targets stay the same if the defaults change."""
+    both: dict[str, Any] = {"seed": 1, "steps": 2_000_000, "suit_width": 32, "table_width": 64, "threads": 1}
+    both |= {"games": 1024, "minibatch": 4096, "epochs": 1, "learning_rate": 0.01, "gae_lambda": 0.8, "tremble": 0}
+    both |= {"value_weight": 2, "curve_deals": 0, "report_deals": 0, "pack": "small"}
+    own = {
+        "ppo": {"entropy": 0.03, "final_entropy": 0.005},
+        "mmd": {"entropy": 0.1, "final_entropy": 0.02, "proximity": 0.5},
+    }
+    networks = {name: str(trained(f"responder-{name}", name, **both, **own[name])) for name in own}
     return {"random": "random", "heuristic": "heuristic"} | networks
 
 
@@ -39,7 +45,7 @@ def _searched(name: str, agent: str, **named: Any) -> dict[str, Any]:
     def measure() -> dict[str, Any]:
         started = time.perf_counter()
         with Processes() as workers:
-            found = exploit(agent, seed=SEED, imitate=imitate, workers=workers, **named)
+            found = exploit(agent, imitate=imitate, workers=workers, **named)
         return found.report() | {"minutes": (time.perf_counter() - started) / 60}
 
     return kept(f"responder-{name}", measure)
@@ -52,12 +58,15 @@ def _bound(found: dict[str, Any]) -> Estimate:
 def small() -> None:
     """the exact figure, the bound, and its share of the exact figure"""
     for name, agent in _small_agents().items():
-        exact, found = _exact(name, agent), _searched(f"small-{name}", agent, deals=SMALL_DEALS, pack="small")
+        exact, found = (
+            _exact(name, agent),
+            _searched(f"small-{name}", agent, deals=SMALL_DEALS, pack="small", seed=SEED),
+        )
         row(f"`{name}`", f"{exact:.2f}", _bound(found), f"{found['lower_bound'] / exact:.0%}")
 
 
 def _full(agent: str) -> dict[str, Any]:
-    return _searched(agent, agent, deals=FULL_DEALS[agent])
+    return _searched(agent, agent, deals=FULL_DEALS[agent], seed=FULL_SEED)
 
 
 def full() -> None:
@@ -73,7 +82,7 @@ def full() -> None:
 
 
 def _budget(samples: int) -> dict[str, Any]:
-    return _searched(f"budget-{samples}", "selfplay-2", deals=BUDGETS[samples], samples=samples)
+    return _searched(f"budget-{samples}", "selfplay-2", deals=BUDGETS[samples], samples=samples, seed=FULL_SEED)
 
 
 def budgets() -> None:
