@@ -42,7 +42,16 @@ def test_the_samples_for_each_decision_do_not_depend_on_the_length_of_a_game(kin
     trainer = learner(kind, Config(pack=pack, discard="cards"), games=64, minibatch=32, samples=2, reservoir=1000)
     rows = len(trainer.collect(0, 0.0).actions)
     trainer.iterate(0, 0.0)
-    assert 32 * trainer.state()["average/optimizer0/0/step"] == pytest.approx(2 * rows, rel=0.1)
+    steps = [each for name, each in trainer.state().items() if name.endswith("optimizer0/0/step")]
+    assert 32 * np.array(steps) == pytest.approx([2 * rows] * (2 if kind is NFSP else 3), rel=0.1)
+
+
+@pytest.mark.parametrize("variant", ["piquet", "normand", "voleur"])
+def test_eschers_critic_sees_the_movers_observation_first(variant):
+    escher = learner(ESCHER, Config(variant=variant, discard="cards"), games=8, reservoir=10)
+    notes = escher.collect(0, 0.0).notes
+    (observations,) = escher.regrets.unpack(notes.position).arguments
+    assert np.array_equal(notes.state[:, : observations.shape[1]], observations)
 
 
 @pytest.mark.parametrize("kind", [PPO, RNaD])
@@ -95,7 +104,12 @@ def test_a_rate_that_kills_the_network_shows_in_the_log():
 
 @pytest.mark.parametrize(
     ("name", "unchanged"),
-    [("rnad-2", {"cutoff": 0, "epochs": 1}), ("nfsp-1", {}), ("escher-2", {}), ("ppo-1", {"tremble": 0})],
+    [
+        ("rnad-2", {"cutoff": 0, "epochs": 1}),
+        ("nfsp-1", {}),
+        ("escher-2", {"mover_first": False}),
+        ("ppo-1", {"tremble": 0}),
+    ],
 )
 def test_a_stored_run_resumes_under_its_own_settings(name, unchanged):
     shutil.copytree(FIXTURES / name, "run")

@@ -25,7 +25,8 @@ class Turn(NamedTuple):
     observations: np.ndarray
     masks: np.ndarray
     slots: np.ndarray  # which game of the rollout
-    sides: np.ndarray  # and whose turn: a player, or a partnership
+    players: np.ndarray  # and whose turn
+    sides: np.ndarray  # the same, but that partners share a number
     games: np.ndarray  # the true games, for a critic only
     keys: np.ndarray  # randomness for this decision
     seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
@@ -140,6 +141,7 @@ def play(
                 observations=step.observation[rows],
                 masks=masks[rows],
                 slots=numbers[rows],
+                players=players,
                 sides=players % config.sides,
                 games=batch.games.take(rows),
                 keys=fold_in_each(game_keys[rows], moves),

@@ -67,18 +67,24 @@ def matched(regrets: np.ndarray, masks: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-@torch.inference_mode()
-def _roll(config: Config, seed: int, slots: range, regrets: Network) -> Rollout[Notes]:
-    size = len(config.state_highs)
+def _states(turn: Turn, config: Config, mover_first: bool) -> np.ndarray:
+    """With the mover's observation first, the critic learns the play once, and not once for each seat."""
+    states, size = np.empty((len(turn.games), len(config.state_highs)), np.int8), config.observation_size
+    state_many(turn.games, states)
+    for player in range(1, config.players if mover_first else 0):
+        his = turn.players == player, slice(config.players * size)
+        states[his] = np.roll(states[his], -player * size, axis=1)
+    return states
 
+
+@torch.inference_mode()
+def _roll(config: Config, seed: int, slots: range, regrets: Network, mover_first: bool) -> Rollout[Notes]:
     def policy(turn: Turn) -> Decided[Notes]:
         predicted = regrets.policy(regrets.encode(turn.observations, turn.masks)).dense(config.num_actions)
         chances = matched(predicted.cpu().numpy(), turn.masks)
         exploring = turn.sides == turn.slots % config.sides
-        states = np.empty((len(exploring), size), np.int8)
-        state_many(turn.games, states)
         actions = draw(np.where(exploring[:, None], turn.masks, chances), turn.keys)
-        positions = regrets.pack(turn.observations, turn.masks)
+        positions, states = regrets.pack(turn.observations, turn.masks), _states(turn, config, mover_first)
         return Decided(actions, Notes(positions, states, turn.masks, chances, exploring))
 
     return play(config, seed, slots, policy)
@@ -93,9 +99,13 @@ class ESCHER(NetworkTrainer):
     class Settings(ReplaySettings):
         reservoir: int = setting(200_000, "decisions kept for the regrets, and as many for the policy", 1, 10**8)
         gae_lambda: float = setting(0.9, "for the history critic, over the explorer's own decisions", 0, 1)
+        mover_first: bool = setting(
+            True, "the critic sees the players in turn from the mover, and not by their numbers"
+        )
 
         search_space = {"gae_lambda": (0.3, 1), "reservoir": (20_000, 400_000)}
         tuned_as = "escher"
+        when_missing = {"mover_first": False}
 
         @property
         def picks_cards(self) -> bool:
@@ -144,14 +154,16 @@ class ESCHER(NetworkTrainer):
         self.critic_optimizer.step(loss, rate)
         return {"critic": loss}
 
-    def _fit_critic(self, explored: Rollout[Notes], generator: np.random.Generator, rate: float) -> Figures:
+    def _fit_critic(
+        self, explored: Rollout[Notes], generator: np.random.Generator, rate: float, epochs: float
+    ) -> Figures:
         values, regrets = self._values_and_regrets(explored.notes)
         taken = np.arange(len(values)), explored.actions
         # A later error counts in so far as the policy would have made the explorer's move.
         decay = self.settings.gae_lambda * explored.notes.chances[taken]
         errors = advantages(explored.rewards - regrets[taken], values, explored.following, decay)
         samples = CriticSamples(explored.actions, explored.notes, values + regrets[taken] + errors)
-        return self.fit(partial(self._critic_step, rate=rate), samples, generator)
+        return self.fit(partial(self._critic_step, rate=rate), samples, generator, epochs)
 
     def _remember(
         self, buffer: Buffer[Target], positions: np.ndarray, targets: np.ndarray, generator: np.random.Generator
@@ -178,7 +190,7 @@ class ESCHER(NetworkTrainer):
         return loss.item()
 
     def collect(self, iteration: int, progress: float) -> Rollout[Notes]:
-        return self.roll(_roll, iteration, self.regrets)
+        return self.roll(_roll, iteration, self.regrets, self.settings.mover_first)
 
     def learn(self, rollout: Rollout[Notes], generator: np.random.Generator, progress: float) -> Figures:
         notes, rate = rollout.notes, self.learning_rate(progress)
@@ -187,7 +199,9 @@ class ESCHER(NetworkTrainer):
         explored = rows_of(rollout, np.flatnonzero(notes.exploring))
         renumbered = notes.exploring.cumsum() - 1
         explored = explored._replace(following=np.where(explored.following < 0, -1, renumbered[explored.following]))
-        figures = self._fit_critic(explored, generator, rate)
+        # The critic has as many samples as the other networks, but only the explorer's rows to take them from.
+        epochs = 1 if self.settings.updates else max(1, self.settings.samples / notes.exploring.mean())
+        figures = self._fit_critic(explored, generator, rate, epochs)
 
         _, regrets = self._values_and_regrets(explored.notes)
         self._remember(self.past_regrets, explored.notes.position, regrets, generator)
