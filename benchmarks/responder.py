@@ -86,10 +86,10 @@ def _budget(samples: int) -> dict[str, Any]:
 
 
 def budgets() -> None:
-    """the bound on selfplay-2 by the search's samples: deals, seconds a deal, and the bound"""
+    """the bound on selfplay-2 by the search's samples: deals, and the bound"""
     runs = sorted([*map(_budget, BUDGETS), _full("selfplay-2")], key=lambda found: found["samples"])
     for found in runs:
-        row(found["samples"], found["deals"], f"{60 * found['minutes'] / found['deals']:.2f}", _bound(found))
+        row(found["samples"], found["deals"], _bound(found))
     figure, (axes,) = new_figure(width=7, height=3.8)
     samples, means, widths = ([found[key] for found in runs] for key in ("samples", "lower_bound", "ci95"))
     axes.errorbar(samples, means, widths, marker="o", capsize=4, color="#2f7d5b")

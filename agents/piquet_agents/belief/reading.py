@@ -1,6 +1,6 @@
 """A belief's hands, weighed by the chance that a given agent would have discarded, called and played as he did."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,18 +25,21 @@ class Reading(NamedTuple):
 
     def weights_of(self, hands: np.ndarray, prior: np.ndarray) -> np.ndarray:
         """A hand that the sample missed keeps a little of its `prior`."""
-        found = self._before(hands, "right") - self._before(hands, "left")
+        low, high = self._stretches(hands, np.cumsum(self.weights))
+        found = high - low
         return (1 - SURPRISE) * found / found.sum() + SURPRISE * prior
 
     def exchanges_for(self, hands: np.ndarray, key: int) -> np.ndarray:
         """One for each hand, drawn by weight; -1 for a hand that the sample missed."""
-        low, high = self._before(hands, "left"), self._before(hands, "right")
+        low, high = self._stretches(hands, totals := np.cumsum(self.weights))
         marks = low + (high - low) * np.random.default_rng(key).random(len(hands))
-        rows = np.searchsorted(np.cumsum(self.weights), marks, "right").clip(max=len(self.hands) - 1)
+        rows = np.searchsorted(totals, marks, "right").clip(max=len(self.hands) - 1)
         return np.where((self.hands[rows] == hands)[:, None], self.exchanges[rows], -1)
 
-    def _before(self, hands: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(self.weights)])[np.searchsorted(self.hands, hands, side)]
+    def _stretches(self, hands: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """The running total of the weights before each hand's rows, and after them."""
+        rows = np.stack([self.hands.searchsorted(hands, "left"), self.hands.searchsorted(hands, "right")])
+        return np.append(0, totals)[rows]
 
 
 def read_opponent(observation: np.ndarray, config: Config, opponent: AgentLike, samples: int) -> Reading:
