@@ -330,5 +330,5 @@ def test_the_benchmarks_report_fits_a_laptop_and_gives_equal_results_one_rank(pa
     ranks = page.eval_on_selector_all(
         "tr.own", "all => all.map(own => [own, own.nextElementSibling].map(row => row.cells[1].innerText))"
     )
-    assert [len(set(pair)) for pair in ranks] == [1] * 4
+    assert [len(set(pair)) for pair in ranks] == [1] * 5  # a table for each pack
     assert "lower is better" in page.inner_text("body")
