@@ -79,6 +79,8 @@ def full() -> None:
             f"responder {found['responder']}, guide {found['guide']}, raw {Estimate(**found['raw'])}, trials",
             found["trials"],
         )
+    first, second = (np.array(_full(agent)["values"]) for agent in ("selfplay-1", "selfplay-2"))
+    print(f"selfplay-1 less selfplay-2, paired: {mean_of(first - second)}")
 
 
 def _budget(samples: int) -> dict[str, Any]:
