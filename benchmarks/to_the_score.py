@@ -17,18 +17,19 @@ from common import kept, main, row
 from piquet_agents import Entrant, Estimate, load
 from piquet_agents.belief.resampling import systematic_sample
 from piquet_agents.evaluation.games import dealt_games, play_games
-from piquet_agents.evaluation.responder.lookalikes import PHASES, Lookalikes, RealGame, lookalikes
+from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.posterior import dealt_from
 from piquet_agents.evaluation.responder.referee import finished, replayed
 from piquet_agents.evaluation.responder.tree import Rows
 from piquet_agents.oracles import together
+from piquet_agents.positions import PHASES
 from piquet_agents.search.equity import outlook
 from piquet_env import Config, State
 from piquet_env.engine.state import PLAY
 
 SEED = 41_017
-GAMES = (240, 120, 200, 280, 300, 560)  # of each of the six deals. The score matters most at the end
+GAMES = (960, 480, 800, 1120, 1200, 2240)  # of each of the six deals. The score matters most at the end
 BLOCK, LOOKALIKES, PLAYOUTS = 20, (512, 512), 256
 
 

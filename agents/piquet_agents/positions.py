@@ -12,6 +12,8 @@ from piquet_env.engine.observe import observe_seat, write_mask
 from piquet_env.engine.state import BETWEEN_DEALS, ELDER, Game, Seat
 from piquet_env.engine.step import apply, begin, count_legal, nth_legal, wants_set
 
+PHASES = ("discards", "calls", "cards")  # the kinds of decision, as reports name them
+
 
 @kernel
 def _show(games: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
@@ -83,9 +85,9 @@ def legal_counts(games: np.ndarray) -> np.ndarray:
     return counts
 
 
-def legal_moves(games: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+def legal_moves(games: np.ndarray) -> np.ndarray:
     """[3, moves]: each move's game, its place among that game's moves, and its action."""
-    moves = np.empty((3, (legal_counts(games) if counts is None else counts).sum()), np.int64)
+    moves = np.empty((3, legal_counts(games).sum()), np.int64)
     _list_legal(games, *moves)
     return moves
 

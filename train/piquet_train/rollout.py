@@ -26,7 +26,6 @@ class Turn(NamedTuple):
     masks: np.ndarray
     slots: np.ndarray  # which game of the rollout
     players: np.ndarray  # and whose turn
-    sides: np.ndarray  # the same, but that partners share a number
     games: np.ndarray  # the true games, for a critic only
     keys: np.ndarray  # randomness for this decision
     seat_keys: np.ndarray  # randomness that stays the same for this player throughout his game
@@ -142,7 +141,6 @@ def play(
                 masks=masks[rows],
                 slots=numbers[rows],
                 players=players,
-                sides=players % config.sides,
                 games=batch.games.take(rows),
                 keys=fold_in_each(game_keys[rows], moves),
                 seat_keys=fold_in_each(game_keys[rows] ^ players, 0),

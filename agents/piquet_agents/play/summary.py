@@ -9,6 +9,7 @@ import numpy as np
 
 from piquet_agents.evaluation.arena import Estimate
 from piquet_agents.play.review import review
+from piquet_agents.positions import PHASES
 from piquet_agents.workers import Workers
 from piquet_env._support.callbacks import ProgressCallback, as_progress
 from piquet_env._support.checks import brief
@@ -17,7 +18,6 @@ from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.errors import PiquetError
 from piquet_env.record import Record, read_records
 
-PARTS = ("discards", "calls", "cards")
 _PART_OF = {"discard": "discards", "lead": "cards", "follow": "cards"}
 
 
@@ -40,7 +40,7 @@ def _games(path: str | PathLike, player: int | str) -> Iterator[tuple[Record, in
 
 def costs_in(record: Record, seat: int, samples: int, seed: int) -> np.ndarray:
     """What each part of the game cost, and then how many deals it had."""
-    costs = dict.fromkeys(PARTS, 0.0)
+    costs = dict.fromkeys(PHASES, 0.0)
     for decision in review(record, seat, samples, seed)["decisions"]:
         costs[_PART_OF.get(decision["asked"], "calls")] += decision["cost"]
     return np.array([*costs.values(), len(record.opening["deals"]) - record.opening.get("deals_played", 0)])
@@ -74,7 +74,7 @@ def review_all(
     if not games:
         raise PiquetError(f"{path} has no finished game of {brief(player)}")
     jobs = [(*game, samples, fold_in(seed_key(seed), number)) for number, game in enumerate(games)]
-    by_cards: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(PARTS) + 1))
+    by_cards: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(PHASES) + 1))
     for done, costs in enumerate((workers or Workers()).map(costs_in, jobs)):
         by_cards[games[done][0].opening["deals"][0]] += costs  # a deal that is played from both seats is one sample
         report((done + 1) / len(games))
@@ -89,5 +89,5 @@ def review_all(
     return about | {
         "deals": int(deals.sum()),
         "cost": a_deal(np.sum(parts, axis=0)),
-        "parts": dict(zip(PARTS, map(a_deal, parts), strict=True)),
+        "parts": dict(zip(PHASES, map(a_deal, parts), strict=True)),
     }

@@ -82,7 +82,7 @@ def _roll(config: Config, seed: int, slots: range, regrets: Network, mover_first
     def policy(turn: Turn) -> Decided[Notes]:
         predicted = regrets.policy(regrets.encode(turn.observations, turn.masks)).dense(config.num_actions)
         chances = matched(predicted.cpu().numpy(), turn.masks)
-        exploring = turn.sides == turn.slots % config.sides
+        exploring = turn.players % config.sides == turn.slots % config.sides
         actions = draw(np.where(exploring[:, None], turn.masks, chances), turn.keys)
         positions, states = regrets.pack(turn.observations, turn.masks), _states(turn, config, mover_first)
         return Decided(actions, Notes(positions, states, turn.masks, chances, exploring))

@@ -52,7 +52,7 @@ def _roll(
     """`drawn` has, for each game, who plays one side of it and who plays the rest."""
 
     def policy(turn: Turn) -> Decided[Notes]:
-        who = drawn[turn.slots, (turn.sides != turn.slots % config.sides).astype(np.int64)]
+        who = drawn[turn.slots, (turn.players % config.sides != turn.slots % config.sides).astype(np.int64)]
         by_network = [
             ppo.decide(networks[each], settings, rows_of(turn, np.flatnonzero(who == each))) for each in np.unique(who)
         ]

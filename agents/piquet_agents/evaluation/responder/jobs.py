@@ -82,7 +82,7 @@ def scored(match: Match, who: Candidate, seed: int, deals: range) -> Scored:
 
 def won(match: Match, who: Candidate, seed: int, deals: range) -> np.ndarray:
     """In each deal's real games, on average over the seats."""
-    game = _responder(match, who), _players(match, who), _model(match).config, seed, deals
+    game = _responder(match, who), _players(match, who), match.config.but(discard="set"), seed, deals
     return np.mean([played_from(seat, *game).returns[:, seat] for seat in range(2)], axis=0)
 
 

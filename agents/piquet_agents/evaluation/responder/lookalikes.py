@@ -30,7 +30,6 @@ from piquet_env.engine.layout import OWN
 from piquet_env.engine.observe import observe_seat
 from piquet_env.engine.state import EXCHANGE, PLAY, dealt_hand
 
-PHASES = ("discards", "calls", "cards")
 _DEALS_A_HAND = 16  # more deals than this for each hand that the target can hold would add little
 # Rounding can break a tie between actions one way in the real game, and the other way when the target is asked again.
 _LEAST_CHANCE = 1e-9

@@ -19,12 +19,12 @@ from piquet_agents.base import digest
 from piquet_agents.belief.resampling import systematic_sample
 from piquet_agents.evaluation.games import Entrant, Played, dealt_games, play_games
 from piquet_agents.evaluation.responder.agent import Responder
-from piquet_agents.evaluation.responder.lookalikes import PHASES, Lookalikes, RealGame, lookalikes
+from piquet_agents.evaluation.responder.lookalikes import Lookalikes, RealGame, lookalikes
 from piquet_agents.evaluation.responder.model import Model
 from piquet_agents.evaluation.responder.openings import luck_of, surprising_openings
 from piquet_agents.evaluation.responder.tree import NOBODY, Rows, let_target_move, points_of
 from piquet_agents.oracles import Asking, together
-from piquet_agents.positions import joined, legal_counts, move_all, shown_to_movers
+from piquet_agents.positions import PHASES, joined, legal_counts, move_all, shown_to_movers
 from piquet_env.config import Config
 from piquet_env.engine.chance import fold_in, seed_key
 from piquet_env.engine.state import EXCHANGE

@@ -40,11 +40,15 @@ class Schedule:
         deals = self.deals or (FEWEST_DEALS if self.seconds == math.inf else MOST_DEALS)
         return self._parts(math.ceil(share * deals), until, size or self.size)
 
-    def show(self, status: str, *shares_done: float) -> None:
-        self.progress(min(1.0, max((self._elapsed(), *shares_done))), status)
+    def show(self, status: str, share_done: float = 0.0) -> None:
+        self.progress(min(1.0, max(self._elapsed(), share_done)), status)
+
+    def _needed(self, values: np.ndarray) -> float:
+        return deals_needed(values, self.interval) if self.interval else math.inf
+
+    def show_figure(self, values: np.ndarray) -> None:
+        deals, last = len(values), min(self.deals or MOST_DEALS, self._needed(values))
+        self.show(f"{mean_of(values)} over {deals:,} deals", deals / last)
 
     def is_narrow_enough(self, values: np.ndarray) -> bool:
-        """Shows the figure so far, and says whether it is within the interval that was asked for."""
-        deals, needed = len(values), deals_needed(values, self.interval) if self.interval else math.inf
-        self.show(f"{mean_of(values)} over {deals:,} deals", deals / (self.deals or MOST_DEALS), deals / needed)
-        return deals >= needed
+        return len(values) >= self._needed(values)

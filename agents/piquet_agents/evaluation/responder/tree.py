@@ -139,7 +139,7 @@ def _try_everything(rows: Rows, counts: np.ndarray, start: int, guide: Oracle) -
     keys = digests(shown_to_movers(rows.games, guide.config, FIRST_DISCARD)[0])
     _, examples, states = np.unique(keys, return_index=True, return_inverse=True)
     first = start + np.concatenate([[0], np.cumsum(counts[examples])])
-    parents, places, actions = legal_moves(rows.games, counts)
+    parents, places, actions = legal_moves(rows.games)
     moved = rows.after(parents, actions)._replace(sequence=first[states[parents]] + places)
     return moved, Level(first, rows.sequence[examples])
 
