@@ -38,11 +38,11 @@ def test_an_own_agent_is_benchmarked():
 
 
 def test_an_own_algorithm_learns_and_is_set_beside_the_baselines():
-    ends = re.findall(r"exploitability ([\d.]+)", output_of("own_algorithm", "400000", "1"))
-    assert len(ends) == 1
+    ends = re.findall(r"exploitability ([\d.]+)", output_of("own_algorithm", "400000", "2"))
+    assert len(ends) == 2
     assert all(float(each) < 14.488 / 2 for each in ends)
     table = Path("comparison/comparison.md").read_text("utf-8")
-    assert "| mine | 400,000 | 1 |" in table
+    assert "| mine | 400,000 | 2 |" in table
     assert "| mmd (shipped, plain) | 2,000,000 | 5 |" in table
 
 

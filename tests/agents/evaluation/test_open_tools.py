@@ -35,12 +35,13 @@ def stored(path):
 
 
 @pytest.mark.slow
-def test_a_linear_program_on_the_exported_matrices_gives_the_value_and_an_equilibrium(piquet):
-    piquet("export", "game.NPZ", "--rules", "club")
+@pytest.mark.parametrize(("rules", "value"), [("regency", 12.2588005), ("club", 15.1022425)])
+def test_a_linear_program_on_the_exported_matrices_gives_the_value_and_an_equilibrium(piquet, rules, value):
+    piquet("export", "game.NPZ", "--rules", rules)
     data, *matrices = stored("game.NPZ")
     found, *plans = solved(*matrices)
-    assert found == pytest.approx(15.1022425, abs=1e-6)
-    game = ExactGame(pack="tiny", rules="club")
+    assert found == pytest.approx(value, abs=1e-6)
+    game = ExactGame(pack="tiny", rules=rules)
     assert game.evaluate(game.matrices().agent(*plans)).exploitability < 1e-7
     names = [*data["elder_state_names"][1:], *data["younger_state_names"][1:]]
     assert len(set(names)) == len(names) == game.states
