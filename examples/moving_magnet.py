@@ -39,7 +39,7 @@ class Ema(MMD):
 
 if __name__ == "__main__":
     given = [int(float(each)) for each in sys.argv[1:]]
-    steps, trials = given + [2_000_000, 16][len(given) :]
+    steps, trials = given + [2_000_000, 12][len(given) :]
     tune(Ema, "runs/tune-ema", trials=trials, steps=steps // 2)
     run: dict[str, Any] = {"name": "ema", "pack": "tiny", "steps": steps, "eval_every": steps // 10, "threads": 1}
     run |= {"exploitability": True, "report_deals": 0, "checkpoint_seconds": 1}

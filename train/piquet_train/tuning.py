@@ -23,7 +23,7 @@ from piquet_train.trainer import Trainer
 
 VERSION = 1
 TRIALS_FILE, BEST_FILE = "trials.json", "best.toml"
-TRIALS, _RANDOM_TRIALS = 16, 6
+TRIALS, _RANDOM_TRIALS = 12, 6
 _USUAL = {"steps": 1_000_000, "seed": 1000, "environment": {"pack": "eight"}}  # results use seeds from 1
 _DEALS = 2000  # against heuristic, where exploitability cannot be exact
 _DIVERGED = 100.0  # what the sampler is told of such a trial
