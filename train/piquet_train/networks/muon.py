@@ -11,13 +11,15 @@ from torch import Tensor
 
 _QUINTIC = 3.4445, -4.775, 2.0315  # the published Newton-Schulz coefficients
 _MOMENTUM, _DECAY = 0.9, 0.01
+# An idle unit's momentum dwindles, and its products become subnormal, which Intel's CPUs work out 20 times slower.
+_NEGLIGIBLE = 1e-8
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T).T
     first, third, fifth = _QUINTIC
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    matrix = (matrix / matrix.norm().clamp(min=1e-7)).hardshrink(_NEGLIGIBLE)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), matrix, beta=first)
