@@ -17,7 +17,7 @@ from piquet_agents.evaluation.curves import shipped_curves
 from piquet_agents.evaluation.entries import panels
 from piquet_cli.main import main
 from piquet_env import PiquetError
-from piquet_train import sweep, train
+from piquet_train import PPO, sweep, train
 from piquet_train.sweep_file import planned
 
 SWEEP = """
@@ -65,8 +65,11 @@ def test_a_sweep_knows_its_runs_by_their_settings_and_not_by_their_folders():
     assert swept(ONE + "learning_rate = [0.001]") == (1, 0)
     assert swept(ONE + "learning_rate = [0.001, 0.002]") == (1, 1)
     assert swept(ONE) == (1, 0)
-    assert swept(ONE + "learning_rate = [0.01, 0.002, 0.001]") == (0, 3)
-    assert sorted(each.first.settings["learning_rate"] for each in entries().values()) == [0.001, 0.002, 0.01]
+    default = PPO.Settings.tuned("eight", "open")["learning_rate"]
+    assert swept(ONE + f"learning_rate = [{default}, 0.002, 0.001]") == (0, 3)
+    assert sorted(each.first.settings["learning_rate"] for each in entries().values()) == sorted(
+        [0.001, 0.002, default]
+    )
 
 
 @pytest.mark.slow
