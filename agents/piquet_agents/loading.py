@@ -118,6 +118,10 @@ def _from_file(path: Path, config: Config, seed: int | None, temperature: float 
 
 def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Any:
     factory = users_object(name, "the agent")
+    if not callable(factory):
+        raise PiquetError(
+            f"{name} is an object: name a class or a function that makes the agent, as factory(seed=..., **options)"
+        )
     with users_code(f"the agent {name}"):
         agent = factory(seed=seed, **options)
     actor_of(agent)

@@ -22,6 +22,7 @@ def test_a_factory_gets_the_seed_the_options_and_its_settings(monkeypatch):
         ("pimc:samples=0", "samples must be"),
         ("nowhere.safetensors", "no file"),
         ("no_such_module:make", "no_such_module"),
+        ("sys:stdout", "is an object: name a class or a function"),
     ],
 )
 def test_a_bad_spec_is_refused(spec, words):
