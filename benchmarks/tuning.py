@@ -25,6 +25,7 @@ ALGORITHMS = {"plain": ("ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher"
 STEPS = {"eight": 1_000_000, "twenty": 2_000_000}
 SEARCHES = [("eight", "plain"), ("eight", "open"), ("twenty", "plain")]
 BATCHES = {"games": 512, "minibatch": 512}
+LONG_RUN = 10_000_000  # on the large packs
 
 
 def _searched(pack: str, track: str, algorithm: str) -> dict[str, Any]:
@@ -33,10 +34,17 @@ def _searched(pack: str, track: str, algorithm: str) -> dict[str, Any]:
     return tune(algorithm, folder, space, pack=pack, track=track, steps=STEPS[pack], **BATCHES)  # type: ignore[arg-type]
 
 
+def _defaults(pack: str, best: dict[str, Any]) -> dict[str, Any]:
+    """A rate that is best for a short trial kills most of the units in a long run on the full pack."""
+    slower = (STEPS[pack] / LONG_RUN) ** 0.5 if pack == "twenty" else 1
+    rates = {name: float(f"{slower * value:.3g}") for name, value in best.items() if name.endswith("_rate")}
+    return BATCHES | best | rates
+
+
 def _ship(pack: str, track: str, algorithm: str, found: dict[str, Any]) -> None:
     heading, _, text = TUNED_FILE.read_text("utf-8").partition("\n\n")
     tuned = tomllib.loads(text)
-    tuned[pack].setdefault(track, {})[algorithm] = BATCHES | found["best"]["settings"]
+    tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, found["best"]["settings"])
     write_text(TUNED_FILE, f"{heading}\n\n{tomli_w.dumps(tuned)}")
     search = {"pack": pack, "track": track, "algorithm": algorithm}
     others = [
