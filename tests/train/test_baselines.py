@@ -68,7 +68,7 @@ def test_a_part_of_an_epoch_counts(kind):
 def test_psro_ends_with_its_last_response():
     train("psro", "run", rounds=1, steps=60_000, games=128, minibatch=64, entropy=0.03, final_entropy=0.01, **TINY)
     assert load_file("run/checkpoint.safetensors")["mixture"].tolist() == pytest.approx([0, 1])
-    assert arena(["run", "random"], 2000).versus().mean > 9  # a best response wins 14.5, and the first member 0
+    assert arena(["run", "random"], 2000).versus().mean > 12  # a best response wins 14.5, and the first member 0
 
 
 def test_mmd_clips_as_ppo_does():

@@ -33,27 +33,31 @@ UNIFORM = 14.488
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "settings"),
+    ("algorithm", "most", "settings"),
     [
-        ("ppo", {"steps": 150_000, "games": 256, "minibatch": 512}),
-        ("mmd", {"steps": 150_000, "games": 256, "minibatch": 512}),
-        ("nfsp", {"steps": 150_000, "games": 256, "minibatch": 256, "samples": 1}),
-        ("sb3", {"steps": 60_000, "envs": 64, "minibatch": 256}),
+        ("ppo", 1.5, {"steps": 150_000, "games": 256, "minibatch": 512}),
+        ("mmd", 1.0, {"steps": 150_000, "games": 256, "minibatch": 512}),
+        ("nfsp", 5.0, {"steps": 150_000, "games": 128, "minibatch": 256, "anticipation": 0.3}),
+        ("sb3", 5.5, {"steps": 60_000, "envs": 64, "minibatch": 256}),
     ],
 )
-def test_a_trainer_learns_the_tiny_pack(algorithm, settings):
+def test_a_trainer_learns_the_tiny_pack(algorithm, most, settings):
     report = train(algorithm, "run", environment={"pack": "tiny"}, exploitability=True, **SMALL | settings)
-    assert report["exploitability"] < UNIFORM / 2
+    assert report["exploitability"] < most
     assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "mmd", "nashpg", "rnad", "nfsp", "psro", "escher"])
-def test_each_algorithm_learns_on_the_plain_track(algorithm):
+@pytest.mark.parametrize(
+    ("algorithm", "most"),
+    [("ppo", 2), ("mmd", 2), ("nashpg", 1.5), ("rnad", 2), ("nfsp", 3), ("psro", 3), ("escher", 3)],
+)
+def test_each_algorithm_learns_on_the_plain_track(algorithm, most):
+    """The limits leave room for another CPU's rounding. With too few samples, NFSP and ESCHER end at about 8."""
     settings = {"steps": 200_000, "value_share": 0, "games": 128, "threads": 1, "curve_deals": 0, "report_deals": 0}
     settings |= {"rounds": 4} if algorithm in ("nashpg", "rnad", "psro") else {}
     settings |= {"steps": 400_000} if algorithm == "psro" else {}  # a quarter go to games between its members
     report = train(algorithm, "run", track="plain", environment={"pack": "tiny"}, exploitability=True, **settings)
-    assert report["exploitability"] < UNIFORM * 0.6
+    assert report["exploitability"] < most
     assert exploitability("run", pack="tiny").exploitability == pytest.approx(report["exploitability"])
     shapes = [each.shape for name, each in load_file(report["agent"]).items() if name.endswith("weight")]
     assert sorted(shapes) == [(256, 1), (256, 77), (256, 256), (662, 256)]
