@@ -10,6 +10,7 @@ import csv
 import sys
 import tomllib
 from fnmatch import fnmatchcase
+from operator import itemgetter
 from typing import Any
 
 import tomli_w
@@ -26,6 +27,8 @@ STEPS = {"eight": 1_000_000, "twenty": 2_000_000}
 SEARCHES = [("eight", "plain"), ("eight", "open"), ("twenty", "plain")]
 BATCHES = {"games": 512, "minibatch": 512}
 LONG_RUN = 10_000_000  # on the large packs
+# Its two best trials tie, and the first leaves so little entropy that on `tiny` it gets worse late in a run.
+TAKES_THE_SECOND_BEST = ("eight", "open", "ppo")
 
 
 def _searched(pack: str, track: str, algorithm: str) -> dict[str, Any]:
@@ -44,7 +47,10 @@ def _defaults(pack: str, best: dict[str, Any]) -> dict[str, Any]:
 def _ship(pack: str, track: str, algorithm: str, found: dict[str, Any]) -> None:
     heading, _, text = TUNED_FILE.read_text("utf-8").partition("\n\n")
     tuned = tomllib.loads(text)
-    tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, found["best"]["settings"])
+    chosen = found["best"]
+    if (pack, track, algorithm) == TAKES_THE_SECOND_BEST:
+        chosen = sorted((each for each in found["trials"] if each["loss"] is not None), key=itemgetter("loss"))[1]
+    tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, chosen["settings"])
     write_text(TUNED_FILE, f"{heading}\n\n{tomli_w.dumps(tuned)}")
     search = {"pack": pack, "track": track, "algorithm": algorithm}
     others = [
