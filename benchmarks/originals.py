@@ -62,10 +62,10 @@ def _nfsp(game: Any, seed: int) -> Trained:
 
 def _escher(game: Any, seed: int) -> Trained:
     """Its average policy is fitted every 20 iterations, as in its example, and at the end."""
-    nfsp.set_seed(seed)
     settings, loop = escher.Config(), escher.TrainConfig(game)
     settings.value_net = settings.regret_net = settings.avg_policy_net = LAYERS
     agent, end = escher.Agent(game, settings), time.perf_counter() + SECONDS
+    nfsp.set_seed(seed)  # only now, as building a network sets the seed to 42
     loop.iterations, loop.games_vs_random, games, last = 1, 1, 0, False
     while not last:
         last = time.perf_counter() >= end
