@@ -67,6 +67,19 @@ def test_a_resumed_run_ends_with_the_same_weights(name):
     assert same_agent("whole", "broken")
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("name", [name for name, settings in RUNS.items() if "threads" in settings])
+@pytest.mark.parametrize("first, then", [("cuda", "cpu"), ("cpu", "cuda")])
+def test_a_run_moves_between_a_gpu_and_the_cpu(name, first, then):
+    algorithm, settings = name.split()[-1], RUNS[name] | {"exploitability": True}
+    half = train(algorithm, "run", device=first, **settings)
+    shutil.copytree("run", "half")
+    whole = train(algorithm, "run", resume=True, device=then, steps=2 * half["steps"])
+    assert whole["steps"] >= 2 * half["steps"] and not same_agent("half", "run")
+    measured = exploitability(whole["agent"], pack="tiny").exploitability
+    assert measured == pytest.approx(whole["exploitability"], abs=0.05)
+
+
 def test_curve_points_fall_at_fixed_numbers_of_decisions_whatever_the_seed():
     for seed in (1, 2):
         train("ppo", f"run{seed}", **RUNS["ppo"] | {"seed": seed, "eval_every": 1000, "exploitability": True})
