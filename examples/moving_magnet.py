@@ -48,4 +48,4 @@ if __name__ == "__main__":
         if train(Ema, out, "runs/tune-ema/best.toml", resume=out.exists(), seed=seed, **run)["interrupted"]:
             sys.exit(130)
     for entry in compare("runs/ema", baselines=["mmd", "plain"])["games"][0]["entries"]:
-        print(f"{entry['name']}: {entry['exploitability']['mean']:.3f} ± {entry['exploitability']['ci95']:.3f}")
+        print("{}: {median:.3f} ({least:.3f} to {most:.3f})".format(entry["name"], **entry["exploitability"]))

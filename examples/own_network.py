@@ -47,4 +47,4 @@ if __name__ == "__main__":
     for run, reason in sweep("gru.toml", "runs/gru")["failed"].items():
         sys.exit(f"{run}: {reason}")
     for entry in compare("runs/gru", baselines=["plain"])["games"][0]["entries"]:
-        print(f"{entry['name']}: {entry['exploitability']['mean']:.3f} ± {entry['exploitability']['ci95']:.3f}")
+        print("{}: {median:.3f} ({least:.3f} to {most:.3f})".format(entry["name"], **entry["exploitability"]))

@@ -43,7 +43,7 @@ def test_an_own_algorithm_learns_and_is_set_beside_the_baselines():
     assert all(float(each) < 14.488 / 2 for each in ends)
     table = Path("comparison/comparison.md").read_text("utf-8")
     assert "| mine | 400,000 | 2 |" in table
-    assert "| mmd (shipped, plain) | 2,000,000 | 5 |" in table
+    assert "| mmd (shipped, plain) | 2,000,000 | 10 |" in table
 
 
 def test_ppo_in_jax_learns():
@@ -57,7 +57,9 @@ def test_a_researchers_example_is_short(name):
 
 
 def test_a_gru_is_swept_and_set_beside_the_baselines():
-    assert float(re.search(r"ppo with a GRU: ([\d.]+)", output_of("own_network", "8000"))[1]) < 14.488
+    found = re.search(r"ppo with a GRU: (\S+) \((\S+) to (\S+)\)", output_of("own_network", "8000"))
+    median, least, most = map(float, found.groups())
+    assert least < median < most < 14.488
 
 
 def test_a_moving_magnet_is_tuned_and_compared_with_mmd():
