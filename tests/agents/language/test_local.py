@@ -76,17 +76,8 @@ def test_a_real_server_plays_two_deals():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    words = [
-        sys.executable,
-        "-m",
-        "transformers.cli.transformers",
-        "serve",
-        REAL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
+    words = [sys.executable, "-m", "transformers.cli.transformers", "serve", REAL, "--host", "127.0.0.1"]
+    words += ["--port", str(port), "--dtype", "float32"]  # many CPUs only emulate the model's own bfloat16
     with subprocess.Popen(words) as server:
         try:
             while server.poll() is None:
