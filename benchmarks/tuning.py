@@ -27,8 +27,8 @@ STEPS = {"eight": 1_000_000, "twenty": 2_000_000}
 SEARCHES = [("eight", "plain"), ("eight", "open"), ("twenty", "plain")]
 BATCHES = {"games": 512, "minibatch": 512}
 LONG_RUN = 10_000_000  # on the large packs
-# Its two best trials tie, and the first leaves so little entropy that on `tiny` it gets worse late in a run.
-TAKES_THE_SECOND_BEST = ("eight", "open", "ppo")
+# The open track's best trials go round in cycles in a longer run, so it takes the second best, with these changes.
+ON_THE_OPEN_TRACK: dict[str, dict[str, float]] = {"ppo": {}, "mmd": {"tremble": 0.1}}
 
 
 def _searched(pack: str, track: str, algorithm: str) -> dict[str, Any]:
@@ -47,10 +47,9 @@ def _defaults(pack: str, best: dict[str, Any]) -> dict[str, Any]:
 def _ship(pack: str, track: str, algorithm: str, found: dict[str, Any]) -> None:
     heading, _, text = TUNED_FILE.read_text("utf-8").partition("\n\n")
     tuned = tomllib.loads(text)
-    chosen = found["best"]
-    if (pack, track, algorithm) == TAKES_THE_SECOND_BEST:
-        chosen = sorted((each for each in found["trials"] if each["loss"] is not None), key=itemgetter("loss"))[1]
-    tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, chosen["settings"])
+    best, second, *_ = sorted((each for each in found["trials"] if each["loss"] is not None), key=itemgetter("loss"))
+    chosen = second["settings"] | ON_THE_OPEN_TRACK[algorithm] if track == "open" else best["settings"]
+    tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, chosen)
     write_text(TUNED_FILE, f"{heading}\n\n{tomli_w.dumps(tuned)}")
     search = {"pack": pack, "track": track, "algorithm": algorithm}
     others = [
