@@ -27,7 +27,7 @@ STEPS = {"eight": 1_000_000, "twenty": 2_000_000}
 SEARCHES = [("eight", "plain"), ("eight", "open"), ("twenty", "plain")]
 BATCHES = {"games": 512, "minibatch": 512}
 LONG_RUN = 10_000_000  # on the large packs
-# The open track's best trials go round in cycles in a longer run, so it takes the second best, with these changes.
+# The open track's best trials do badly in a longer run, so it takes the second best, with these changes.
 ON_THE_OPEN_TRACK: dict[str, dict[str, float]] = {"ppo": {}, "mmd": {"tremble": 0.1}}
 
 
