@@ -47,8 +47,10 @@ def _defaults(pack: str, best: dict[str, Any]) -> dict[str, Any]:
 def _ship(pack: str, track: str, algorithm: str, found: dict[str, Any]) -> None:
     heading, _, text = TUNED_FILE.read_text("utf-8").partition("\n\n")
     tuned = tomllib.loads(text)
-    best, second, *_ = sorted((each for each in found["trials"] if each["loss"] is not None), key=itemgetter("loss"))
-    chosen = second["settings"] | ON_THE_OPEN_TRACK[algorithm] if track == "open" else best["settings"]
+    chosen = found["best"]["settings"]
+    if track == "open":
+        second = sorted((each for each in found["trials"] if each["loss"] is not None), key=itemgetter("loss"))[1]
+        chosen = second["settings"] | ON_THE_OPEN_TRACK[algorithm]
     tuned[pack].setdefault(track, {})[algorithm] = _defaults(pack, chosen)
     write_text(TUNED_FILE, f"{heading}\n\n{tomli_w.dumps(tuned)}")
     search = {"pack": pack, "track": track, "algorithm": algorithm}
