@@ -170,9 +170,7 @@ def test_a_bad_sweep_is_refused_before_anything_runs(piquet, old, new, said):
 
 def test_the_shipped_results_are_runs_of_the_baselines_sweep_at_todays_settings():
     def key(algorithm, seed, steps, options, settings):
-        # The rows of small are still an earlier release's, as docs/benchmark.md says.
-        compared = settings["track"] if options.get("pack") == "small" else settings
-        return json.dumps([algorithm, seed, steps, options, compared], sort_keys=True)
+        return json.dumps([algorithm, seed, steps, options, settings], sort_keys=True)
 
     plans = planned("baselines").values()
     wanted = Counter(
