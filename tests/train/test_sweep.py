@@ -88,6 +88,19 @@ def test_a_figure_that_is_asked_for_later_is_measured_without_training_again():
     assert all((each == weights[name]).all() for name, each in load_file("out/ppo/seed-1/agent.safetensors").items())
 
 
+def test_a_bound_over_another_number_of_deals_is_measured_again_as_a_fresh_run_would_have_it():
+    def bound(folder):
+        last = json.loads(Path(folder, "curve.json").read_text())["points"][-1]
+        return last["responder_deals"], last["lower_bound"], last["lower_bound_ci95"]
+
+    swept(ONE + "responder_deals = 4")
+    assert [swept(ONE + "responder_deals = 6") for _ in range(2)] == [(1, 0), (0, 1)]
+    Path("out").rename("again")
+    swept(ONE + "responder_deals = 6")
+    assert bound("again/ppo/seed-1") == bound("out/ppo/seed-1")
+    assert bound("again/ppo/seed-1")[0] == 6
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("opponent", ["", "random"])
 def test_a_run_that_was_changed_on_the_way_is_not_averaged_with_fresh_ones(opponent):

@@ -110,7 +110,11 @@ def lacks_a_figure(points: list[dict[str, Any]], settings: Settings, own: Iterab
         "heuristic": settings.curve_deals,
         "lower_bound": settings.has_responder,
     } | dict.fromkeys(own, True)
-    return any(wanted and not (points and name in points[-1]) for name, wanted in asked.items())
+    last = points[-1] if points else {}
+    deals = 0 if settings.responder_minutes else settings.responder_deals  # with a time limit it may play fewer
+    if deals and last.get("responder_deals") != deals:
+        return True
+    return any(wanted and name not in last for name, wanted in asked.items())
 
 
 def _status(steps: int, figures: Figures) -> str:
