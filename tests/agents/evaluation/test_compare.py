@@ -145,6 +145,17 @@ def test_the_figure_has_the_runs_in_front_of_the_baselines_of_their_track():
     assert all(own.zorder > each.zorder and own.get_lw() > each.get_lw() for each in shipped)
 
 
+@pytest.mark.parametrize("ends", [(0.3, 2), (1.1, 1.2), (0.001, 10)])
+def test_exploitability_is_on_a_logarithmic_axis_with_several_plain_numbers(ends):
+    for seed, end in enumerate(ends):
+        run(str(seed), seed, end)
+    (axes,) = drawn(panels(["runs"], False), Look()).axes
+    low, high = axes.get_ylim()
+    shown = [each for each in axes.get_yticklabels() if low <= each.get_position()[1] <= high]
+    assert axes.get_yscale() == "log" and 3 <= len(shown) <= 10
+    assert [float(each.get_text()) for each in shown] == pytest.approx([each.get_position()[1] for each in shown])
+
+
 def test_a_run_is_called_by_its_name_or_else_by_its_algorithm_and_network():
     for seed, settings in enumerate([{"network": "nets:Gru"}, {}]):
         run(str(seed), seed, 1.0 + seed, "ppo", track="plain", **settings)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from piquet_agents.evaluation.entries import FIGURES, Entry, Panel
-from piquet_agents.evaluation.reports.plots import label, new_figure
+from piquet_agents.evaluation.reports.plots import label, logarithmic, new_figure
 from piquet_env._support.checks import unknown
 
 # Each keeps its colour from panel to panel. They are Paul Tol's muted scheme, which suits colour-blind readers.
@@ -83,8 +83,9 @@ def _panel(axes: Any, panel: Panel, look: Look) -> None:
         _ends(axes, entries, figure, look)
         axes.set_xlabel(f"{name} at the end: the median and the range of the seeds")
         return
-    axes.set_yscale("log" if figure == "exploitability" else "linear")
     lines = [_draw(axes, entry, figure, style, look) for entry, style in zip(entries, _styles(entries), strict=True)]
+    if figure == "exploitability":
+        logarithmic(axes)
     axes.set(xlabel="millions of decisions", ylabel=name)
     names = [label(each.name.replace("shipped, ", "") if each.shipped else each.name, 48) for each in entries]
     where = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "alignment": "left"}

@@ -11,6 +11,7 @@ from piquet_env._support.checks import check_choice, printable, require
 from piquet_env._support.files import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
+_MOST_WITH_MULTIPLES = 1000  # an axis's top over its bottom; past that, three labels a decade would crowd it
 
 
 def new_figure(columns: int = 1, width: float = 5.5, height: float = 3.6, rows: int = 1) -> tuple[Any, list[Any]]:
@@ -40,6 +41,16 @@ def label(name: str, most: int = 32) -> str:
     """A user's name, kept from being read as mathematics, and from crowding the plot out."""
     name = printable(name)
     return (name if len(name) <= most else "…" + name[1 - most :]).replace("$", r"\$")
+
+
+def logarithmic(axes: Any) -> None:
+    """Put what has been drawn on a logarithmic y axis, labelled 0.2, 0.5, 1 and not in powers of ten."""
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    multiples = (1, 2, 5) if high < _MOST_WITH_MULTIPLES * low else (1,)
+    axes.yaxis.set_major_locator(require("matplotlib.ticker", "plots").LogLocator(subs=multiples, numticks=10))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
 
 
 class Bar(NamedTuple):
@@ -83,7 +94,8 @@ def learning_curve(points: list[dict[str, float]], title: str, path: str | PathL
         panels[0].set_ylabel("reward a game, with its 95% interval")
         panels[0].legend(frameon=False)
     if exact:
-        panels[-1].semilogy(*([point[key] for point in exact] for key in ("steps", "exploitability")), marker="o")
+        panels[-1].plot(*([point[key] for point in exact] for key in ("steps", "exploitability")), marker="o")
+        logarithmic(panels[-1])
         panels[-1].set_ylabel("exploitability")
     for axes in panels:
         axes.set(xlabel="steps of training", title=label(title, 60))
