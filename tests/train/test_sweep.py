@@ -181,17 +181,18 @@ def test_a_bad_sweep_is_refused_before_anything_runs(piquet, old, new, said):
     assert not Path("runs").exists()
 
 
-def test_the_shipped_results_are_runs_of_the_baselines_sweep_at_todays_settings():
-    def key(algorithm, seed, steps, options, settings):
-        return json.dumps([algorithm, seed, steps, options, settings], sort_keys=True)
+def test_the_shipped_results_are_the_runs_of_the_baselines_sweep_at_todays_settings():
+    def key(*parts):
+        return json.dumps(parts, sort_keys=True)
 
-    plans = planned("baselines").values()
-    wanted = Counter(
-        key(each.algorithm, each.settings.seed, each.settings.steps, each.config.options(), each.distinctive())
-        for each in plans
-    )
-    shipped = Counter(
-        key(each.algorithm, each.seed, each.steps, each.options, each.settings) for each in shipped_curves()
-    )
-    assert shipped and shipped <= wanted
+    def of_plan(plan):
+        own = plan.settings
+        return key(plan.algorithm, own.seed, own.steps, plan.config.options(), plan.distinctive(), own.responder_deals)
+
+    def of_curve(curve):
+        deals = curve.points[-1].get("responder_deals", 0)
+        return key(curve.algorithm, curve.seed, curve.steps, curve.options, curve.settings, deals)
+
+    assert Counter(map(of_curve, shipped_curves())) == Counter(map(of_plan, planned("baselines").values()))
+    assert all(each.points[-1].get("lower_bound_ci95", 0) <= 0.5 for each in shipped_curves())
     assert all(each.finished for each in shipped_curves())
